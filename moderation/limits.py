@@ -1,0 +1,20 @@
+"""The largest inputs that Tactful accepts. docs/files.md states them."""
+
+from collections.abc import Iterable
+
+from moderation.errors import TactfulError
+
+FILE_BYTES = 250_000_000
+UNPACKED_BYTES = 2_000_000_000
+ROWS = 1_000_000
+COLUMNS = 16_000
+POST_CHARACTERS = 100_000
+
+
+def check_posts(posts: Iterable[str]) -> None:
+    for number, post in enumerate(posts, 1):
+        if len(post) > POST_CHARACTERS:
+            raise TactfulError(
+                f"Post {number:,} has {len(post):,} characters, and the limit is "
+                f"{POST_CHARACTERS:,}. Split it into shorter posts."
+            )

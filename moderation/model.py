@@ -1,0 +1,94 @@
+"""A model's weights, their files, and the arithmetic from pooled states to class chances."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load, save
+
+from moderation import ngrams
+from moderation.cards import Calibration, ModelCard
+from moderation.encoder import Adapter, Ranges
+from moderation.errors import TactfulError
+from moderation.heads import Head
+
+ADAPTER_FILE = "adapter.safetensors"
+HEADS_FILE = "heads.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    card: ModelCard
+    adapter: Adapter
+    ranges: Ranges
+    heads: Mapping[str, Head]
+    ngrams: Mapping[str, np.ndarray]  # By profile.
+
+    def chances(
+        self, profile_name: str, states: torch.Tensor, texts: Sequence[str]
+    ) -> torch.Tensor:
+        """[row, class]"""
+        profile = self.card.profiles[profile_name]
+        found = evidence(self.heads[profile.head], self.ngrams.get(profile_name), states, texts)
+        return calibrated(found, profile.calibration)
+
+
+def evidence(
+    head: Head, ngram_weights: np.ndarray | None, states: torch.Tensor, texts: Sequence[str]
+) -> torch.Tensor:
+    """The logits of each tap and then of the n-grams, as [row, source, class]."""
+    taps = head(states)
+    if ngram_weights is None:
+        words = torch.zeros_like(taps[:, 0])
+    else:
+        words = torch.from_numpy(ngrams.logits(ngram_weights, texts))
+    return torch.cat([taps, words[:, None]], 1)
+
+
+def calibrated(found: torch.Tensor, calibration: Calibration) -> torch.Tensor:
+    weights = torch.tensor([*calibration.tap_weights, calibration.ngram_weight])
+    return ((found * weights[:, None]).sum(1) + torch.tensor(calibration.offsets)).softmax(1)
+
+
+def adapter_bytes(adapter: Adapter, ranges: Ranges) -> bytes:
+    return save(_prefixed("lora", adapter) | _prefixed("range", ranges))
+
+
+def heads_bytes(heads: Mapping[str, Head], ngram_weights: Mapping[str, np.ndarray]) -> bytes:
+    return save(
+        _prefixed("weight", {name: head.weight for name, head in heads.items()})
+        | _prefixed("bias", {name: head.bias for name, head in heads.items()})
+        | _prefixed("ngrams", {name: torch.from_numpy(w) for name, w in ngram_weights.items()})
+    )
+
+
+def load_model(card: ModelCard, folder: Path) -> Model:
+    tensors = _checked(folder / ADAPTER_FILE, card.adapter_sha256)
+    tensors |= _checked(folder / HEADS_FILE, card.heads_sha256)
+
+    def under(prefix: str) -> dict[str, torch.Tensor]:
+        names = [name for name in tensors if name.startswith(f"{prefix}.")]
+        return {name.removeprefix(f"{prefix}."): tensors[name] for name in names}
+
+    biases = under("bias")
+    return Model(
+        card,
+        under("lora"),
+        under("range"),
+        {name: Head(weight, biases[name]) for name, weight in under("weight").items()},
+        {name: weights.numpy() for name, weights in under("ngrams").items()},
+    )
+
+
+def _prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {f"{prefix}.{name}": tensor.contiguous() for name, tensor in tensors.items()}
+
+
+def _checked(path: Path, sha256: str) -> dict[str, torch.Tensor]:
+    data = path.read_bytes() if path.is_file() else b""
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise TactfulError(f"{path} is missing or damaged. Install Tactful again to restore it.")
+    return load(data)

@@ -1,0 +1,24 @@
+"""The answer for one post, and the columns that it becomes in a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+COLUMNS = ("pred_flag", "pred_score", "pred_label", "pred_language", "pred_model", "pred_status")
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    """Unless `status` is "ok", every other field is None: an unread post is not a harmless one."""
+
+    status: Literal["ok", "empty", "unreadable"]
+    flag: bool | None = None
+    score: float | None = None  # The chance of any harmful class.
+    label: str | None = None
+    language: str | None = None
+    model: str | None = None
+    probabilities: Mapping[str, float] | None = field(default=None, hash=False)
+
+    def values(self) -> tuple[bool | float | str | None, ...]:
+        """In the order of COLUMNS."""
+        return self.flag, self.score, self.label, self.language, self.model, self.status

@@ -1,0 +1,87 @@
+"""Tell column names from data, and guess which column holds the posts."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+import regex
+
+from moderation import limits, prediction
+from moderation.errors import TactfulError
+from moderation.tables.guard import unguarded
+from moderation.tables.table import Table, listed
+
+_TEXT_WORDS = frozenset(
+    """text texts tweet tweets comment comments post posts message messages msg body content
+    sentence sentences review reviews reply replies caption feedback utterance
+    tekst kommentar kommentarer besked opslag indhold texto comentario comentarios mensaje contenido
+    publicación comentário mensagem metin yorum yorumlar mesaj içerik ileti gönderi nachricht inhalt
+    beitrag kommentare texte commentaire commentaires testo commento bericht komentar komentarz teks
+    κείμενο σχόλιο σχόλια μήνυμα текст комментарий сообщение نص النص تعليق التعليق التعليقات تغريدة
+    التغريدة رسالة متن पाठ टिप्पणी संदेश मजकूर टेक्स्ट মন্তব্য লেখা টেক্সট 文本 评论 内容 本文 コメント 댓글
+    """.split()  # noqa: SIM905
+)
+_QUALIFIERS = frozenset("full raw clean original user customer chat".split())  # noqa: SIM905
+_WORD = regex.compile(r"\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{Lu}+(?!\p{Ll})|\d+")
+# Ids, numbers, dates and times: cells that no one would use to name a column.
+_VALUE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*|[A-Za-z_-]*\d{3,}\w*")
+_NOT_PROSE = re.compile(r"https?://\S+|\S*[\d_@]\S*")
+_SAMPLE_ROWS = 1_000
+
+
+def words_of(name: str) -> list[str]:
+    """`commentText`, `comment_text` and `COMMENT TEXT` give the same words."""
+    found = _WORD.findall(unicodedata.normalize("NFC", name[:80]))
+    return [word.replace("İ", "i").lower() for word in found]
+
+
+def names_text(cell: str) -> bool:
+    words = set(words_of(cell))
+    return len(cell) < 40 and bool(words & _TEXT_WORDS) and words <= _TEXT_WORDS | _QUALIFIERS
+
+
+def is_value(cell: str) -> bool:
+    return bool(_VALUE.fullmatch(cell.strip()[:80]))
+
+
+def text_candidates(table: Table) -> list[int]:
+    """The columns that may hold the posts, likeliest first. More than one means it is not clear."""
+    sample = table.head(_SAMPLE_ROWS)
+    usable = [at for at, name in enumerate(table.names) if name not in prediction.COLUMNS]
+    prose = {at: _prose([row[at] for row in sample]) for at in usable}
+    named = [at for at in usable if names_text(table.columns[at])]
+    plain = [at for at in named if words_of(table.columns[at]) == ["text"]]
+    # A column called "comments" may only count them.
+    pool = [at for at in plain if prose[at]] or [at for at in named if prose[at]]
+    pool = pool or plain or [at for at in usable if prose[at]] or named
+    if not pool and len(usable) == 1 and not sample[0][usable[0]].strip().isdigit():
+        return usable
+    pool.sort(key=lambda at: -prose[at])
+    return [at for at in pool if prose[at] >= 0.6 * prose[pool[0]]]
+
+
+def text_column(table: Table, name: str | None) -> int:
+    """The named column, or the only plausible one."""
+    if name is not None:
+        return table.find(name)
+    candidates = text_candidates(table)
+    if len(candidates) == 1:
+        return candidates[0]
+    if candidates:
+        problem = f"The posts could be in {listed([table.names[at] for at in candidates])}"
+    else:
+        problem = f"None of the columns ({listed(table.names)}) seems to hold text"
+    raise TactfulError(f"{problem}. Name one with --text-column.")
+
+
+def posts(table: Table, column: int) -> Iterator[str]:
+    """The column's cells as their authors wrote them, after a check of their lengths."""
+    if table.spool.longest_cell > limits.POST_CHARACTERS:
+        limits.check_posts(row[column] for row in table)
+    return (unguarded(row[column]) for row in table)
+
+
+def _prose(cells: Sequence[str]) -> int:
+    """Characters of distinct writing, so that ids, links and repeated categories count little."""
+    words = (word for cell in set(cells) for word in cell[:300].split())
+    return sum(len(word) for word in words if not _NOT_PROSE.fullmatch(word) and not is_value(word))

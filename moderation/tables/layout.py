@@ -1,0 +1,148 @@
+"""Find the table in a grid of cells: its titles, its header, and empty rows and columns."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from moderation import limits
+from moderation.errors import TactfulError
+from moderation.tables.columns import is_value, names_text
+from moderation.tables.table import Row, Spool, Table, counted
+
+SAMPLE_ROWS = 200
+_MOST_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Layout:
+    start: int
+    has_header: bool
+
+
+def filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def span(row: Row) -> int:
+    """How far the row reaches, up to its last cell that is not blank."""
+    reach = len(row)
+    while reach and not row[reach - 1].strip():
+        reach -= 1
+    return reach
+
+
+def named_header(rows: Sequence[Row]) -> int | None:
+    """The row that calls a column "text" or the like and can head the rows below it."""
+    too_narrow = None
+    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        named = [place for place, cell in enumerate(row) if names_text(cell)]
+        above, below = rows[:at], rows[at + 1 :]
+        # Below the top, "comment" may be a value of some `type` column, or somebody's whole post.
+        is_data = any(map(is_value, row)) or all(_recurs(row, place, below) for place in named)
+        if not named or (above and (is_data or not _is_set_apart(row, above))):
+            continue
+        if span(row) >= usual(map(span, below)):
+            return at
+        # Either a title, or a header over rows that are at fault, which the reader will report.
+        if too_narrow is None and filled(row) > 1 and not is_data and filled(below[0]):
+            too_narrow = at
+    return too_narrow
+
+
+def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
+    first = next((at for at, row in enumerate(rows) if filled(row)), 0)
+    if header is False:
+        return Layout(first, False)
+    if (at := named_header(rows)) is not None:
+        return Layout(at, True)
+    cells = usual([filled(row) for row in rows[first + 1 :]])
+    if cells <= 1 and filled(rows[first]) == 1:
+        return Layout(first, header or _heads_sentences(rows[first], rows[first + 1 :]))
+    reach = usual([span(row) for row in rows[first + 1 :]])
+    at = next(
+        (
+            at
+            for at, row in enumerate(rows[:_MOST_TITLE_ROWS])
+            if span(row) >= reach and 2 * filled(row) >= cells
+        ),
+        first,
+    )
+    row, below = rows[at], rows[at + 1 :]
+    is_data = any(is_value(cell) or _recurs(row, place, below) for place, cell in enumerate(row))
+    return Layout(at, True) if header or not is_data else Layout(first, False)
+
+
+def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[str] = ()) -> Table:
+    grid = iter(grid)
+    sample = list(islice(grid, SAMPLE_ROWS))
+    if not any(map(filled, sample)):
+        raise TactfulError("The file is empty. It needs a post on each row.")
+    layout = find_layout(sample, header)
+    names = sample[layout.start] if layout.has_header else []
+    body = _Body(keep_blanks=max(map(filled, sample[layout.start :])) == 1, width=span(names))
+    spool = Spool(body.rows(chain(sample[layout.start + layout.has_header :], grid)))
+    if not spool.count:
+        raise TactfulError("The file has column names but no rows. It needs a post on each row.")
+    if body.width > limits.COLUMNS:
+        raise TactfulError(f"The file has more than {limits.COLUMNS:,} columns, the limit.")
+
+    notes = list(notes)
+    if titles := sum(bool(filled(row)) for row in sample[: layout.start]):
+        notes.append(f"Left out {counted(titles, 'title row')} above the column names.")
+    if body.blanks:
+        notes.append(f"Left out {counted(body.blanks, 'empty row')}.")
+    if not layout.has_header:
+        notes.append("Found no column names, so the first row is read as a post.")
+        names = ["text"] if body.width == 1 else [f"column {n + 1}" for n in range(body.width)]
+    elif body.width == 1 and not names_text(names[0]):
+        notes.append(f"Read the first row, {names[0][:40]!r}, as the column's name.")
+    columns = (*names[: body.width], *[""] * (body.width - len(names)))
+    return Table(columns, spool, tuple(notes))
+
+
+@dataclass
+class _Body:
+    """Passes rows on, and notes their width and the empty ones left out."""
+
+    keep_blanks: bool  # In a single column, an empty row is an empty post that holds its place.
+    width: int
+    blanks: int = 0
+
+    def rows(self, grid: Iterable[Row]) -> Iterator[Row]:
+        waiting: list[Row] = []
+        for row in grid:
+            if not (reach := span(row)):
+                waiting.append(row if self.keep_blanks else [])
+                continue
+            if self.keep_blanks:
+                yield from waiting
+            else:
+                self.blanks += len(waiting)
+            waiting.clear()
+            self.width = max(self.width, reach)
+            yield row
+
+
+def _is_set_apart(row: Row, above: Sequence[Row]) -> bool:
+    """Whether the rows above can be titles, export details or a row of group names."""
+    if not filled(above[-1]) or all(filled(one) < filled(row) for one in above):
+        return True
+    return len(above) == 1 and filled(row) > 1 and not any(map(is_value, above[0]))
+
+
+def usual(sizes: Iterable[int]) -> int:
+    counts = Counter(size for size in sizes if size)
+    return max(counts, key=lambda size: (counts[size], -size), default=0)
+
+
+def _recurs(row: Row, place: int, below: Sequence[Row]) -> bool:
+    return bool(row[place].strip()) and any(one[place : place + 1] == [row[place]] for one in below)
+
+
+def _heads_sentences(row: Row, below: Sequence[Row]) -> bool:
+    """Whether one bare word stands above a column of sentences."""
+    lengths = [len("".join(one).split()) for one in below if filled(one)]
+    word = "".join(row).strip()
+    is_bare = word.replace("_", "").isidentifier() and len(word) < 30
+    return is_bare and len(lengths) > 1 and min(lengths) > 1

@@ -1,0 +1,106 @@
+"""Write a table in the format that a path's ending names, whole or not at all."""
+
+import csv
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import xlsxwriter
+
+from moderation.errors import TactfulError
+from moderation.files import replacing
+from moderation.tables.guard import guarded
+from moderation.tables.table import Absent, Table, Typed, distinct
+
+ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl")
+_EXCEL_CELL_CHARACTERS = 32_767
+
+
+def check_target(table: Table, path: Path) -> None:
+    """Raise now what would otherwise stop `write_table` after a long run."""
+    ending = path.suffix.lower()
+    if ending not in ENDINGS:
+        raise TactfulError(f"The output's name must end in one of {', '.join(ENDINGS)}.")
+    if not path.parent.is_dir():
+        raise TactfulError(f"There is no folder {path.parent} to write {path.name} in.")
+    if path.is_dir():
+        raise TactfulError(f"{path} is a folder. Give the name of a file to write.")
+    if not os.access(path.parent, os.W_OK):
+        raise TactfulError(f"You may not write in {path.parent}. Choose another folder.")
+    if path.exists():
+        path.open("ab").close()  # Windows refuses while a spreadsheet has the file open.
+    longest = max(table.spool.longest_cell, *map(len, table.columns))
+    if ending == ".xlsx" and longest > _EXCEL_CELL_CHARACTERS:
+        raise TactfulError(
+            f"A cell has {longest:,} characters, and Excel holds {_EXCEL_CELL_CHARACTERS:,}. "
+            "Save as CSV, which keeps it whole."
+        )
+
+
+def write_table(table: Table, path: Path, exact: bool = False) -> None:
+    """`exact` leaves cells of CSV and TSV files unguarded, even those that look like formulas."""
+    check_target(table, path)
+    ending = path.suffix.lower()
+    with replacing(path) as partial:
+        if ending == ".xlsx":
+            _write_workbook(table, partial)
+        elif ending == ".jsonl":
+            _write_json_lines(table, partial)
+        else:
+            _write_delimited(table, partial, "\t" if ending == ".tsv" else ",", exact)
+
+
+def _write_delimited(table: Table, path: Path, separator: str, exact: bool) -> None:
+    # Without the byte order mark, Excel reads UTF-8 as the local code page.
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        for rows in ([table.columns], table):
+            writer.writerows(rows if exact else (map(guarded, row) for row in rows))
+
+
+def _write_json_lines(table: Table, path: Path) -> None:
+    keys = distinct(table.columns)
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        for row in table:
+            record = {
+                key: cell.value if isinstance(cell, Typed) else cell
+                for key, cell in zip(keys, row, strict=True)
+                if not isinstance(cell, Absent)
+            }
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+
+
+def _write_workbook(table: Table, path: Path) -> None:
+    # XlsxWriter's own scratch files hold the posts too, and it leaves them behind when it fails.
+    with tempfile.TemporaryDirectory() as scratch, path.open("wb") as file:
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        book = xlsxwriter.Workbook(file, options)
+        sheet = book.add_worksheet("Posts")
+        bold = book.add_format({"bold": True})
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(table), len(table.columns) - 1)
+        for place, column in enumerate(zip(table.columns, *table.head(50), strict=True)):
+            sheet.set_column(place, place, min(max(map(len, column)) + 4, 80))
+
+        def write_text(row: int, place: int, cell: str, *style: object) -> None:
+            text = cell.encode(errors="backslashreplace").decode()
+            if text.startswith("<r>") and text.endswith("</r>"):
+                # XlsxWriter would take this for its own markup and copy it in unescaped.
+                sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:], *style)
+            elif text:
+                sheet.write_string(row, place, text, *style)
+
+        for place, name in enumerate(table.columns):
+            write_text(0, place, name, bold)
+        numeric = [name == "pred_score" for name in table.columns]  # So that it sorts by size.
+        for row, cells in enumerate(table, 1):
+            for place, cell in enumerate(cells):
+                if numeric[place] and isinstance(cell, Typed) and cell:
+                    sheet.write_number(row, place, cell.value)
+                else:
+                    write_text(row, place, cell)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from error
