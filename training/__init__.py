@@ -1,0 +1,1 @@
+"""Corpora, fine-tuning, calibration and evaluation. Predicting imports nothing from here."""

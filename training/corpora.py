@@ -1,0 +1,164 @@
+"""Read the public corpora from their makers' own files, and check every row count.
+
+No one quoting rule reads them all, and the wrong one drops rows silently, so each file names its
+own. Test splits are read only for reporting.
+"""
+
+import csv
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from moderation.errors import TactfulError
+from moderation.text import normalise
+
+
+@dataclass(frozen=True)
+class Post:
+    text: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file whose first columns are id, text and label, unless `labels` names a file of those."""
+
+    path: str
+    rows: int
+    quoted: bool = True
+    labels: str | None = None
+
+
+@dataclass(frozen=True)
+class Corpus:
+    folder: str
+    title: str
+    credit: str
+    terms: str
+    harmless: str
+    train: Source | None = None
+    dev: Source | int = 0  # The official split, or how many training rows to hold out.
+    test: Source | None = None
+
+
+_OFFENSEVAL = "original/offenseval-"
+OLID = Corpus(
+    "olid", "OLID", "Zampieri, Malmasi, Nakov, Rosenthal, Farra and Kumar 2019",
+    "none stated; cite the paper", "NOT",
+    Source("original/olid-training-v1.0.tsv", 13_240), 900,
+    Source("original/testset-levela.tsv", 860, labels="original/labels-levela.csv"),
+)  # fmt: skip
+ENGLISH_2020 = Corpus(
+    "offenseval2020_en", "OffensEval 2020 English",
+    "Rosenthal, Atanasova, Karadzhov, Zampieri and Nakov 2021", "CC BY 4.0", "NOT",
+    test=Source("original/test_a_tweets.tsv", 3_887, False, "original/test_a_labels.csv"),
+)  # fmt: skip
+ARABIC = Corpus(
+    "offenseval2020_ar", "OffensEval 2020 Arabic",
+    "Mubarak, Rashed, Darwish, Samih and Abdelali 2020", "CC BY 4.0", "NOT",
+    Source(f"{_OFFENSEVAL}ar-training-v1.tsv", 7_000, False),
+    Source(f"{_OFFENSEVAL}ar-dev-v1.tsv", 1_000, False),
+    Source(f"{_OFFENSEVAL}ar-test-v1.tsv", 2_000, False, f"{_OFFENSEVAL}ar-labela-v1.csv"),
+)  # fmt: skip
+DANISH = Corpus(
+    "offenseval2020_da", "OffensEval 2020 Danish", "Sigurbergsson and Derczynski 2020",
+    "CC BY 4.0", "NOT",
+    Source(f"{_OFFENSEVAL}da-training-v1.tsv", 2_960, False), 450,
+    Source(f"{_OFFENSEVAL}da-test-v1.tsv", 329, False),
+)  # fmt: skip
+GREEK = Corpus(
+    "offenseval2020_el", "OffensEval 2020 Greek", "Pitenis, Zampieri and Ranasinghe 2020",
+    "CC BY 4.0", "NOT",
+    Source(f"{_OFFENSEVAL}greek-training-v1.tsv", 8_743), 800,
+    Source(f"{_OFFENSEVAL}gr-test-v1.tsv", 1_544, labels=f"{_OFFENSEVAL}gr-labela-v1.csv"),
+)  # fmt: skip
+TURKISH = Corpus(
+    "offenseval2020_tr", "OffensEval 2020 Turkish", "Çöltekin 2020", "CC BY", "NOT",
+    Source(f"{_OFFENSEVAL}tr-training-v1.tsv", 31_756, False), 1_200,
+    Source(f"{_OFFENSEVAL}tr-testset-v1.tsv", 3_528, False, "original/turkish-goldlabels.tsv"),
+)  # fmt: skip
+HINDI = Corpus(
+    "hasoc2019_hi", "HASOC 2019 Hindi", "Mandl, Modha, Majumder, Patel et al. 2019",
+    "none stated", "NOT",
+    Source("original/hindi_dataset.tsv", 4_665), 550,
+    Source("original/hasoc2019_hi_test_gold_2919.tsv", 1_318),
+)  # fmt: skip
+BENGALI = Corpus(
+    "trac2_bn", "TRAC-2 Bengali",
+    "Bhattacharya et al. 2020; Kumar, Ojha, Malmasi and Zampieri 2020", "CC BY-NC-SA 4.0", "NAG",
+    Source("original/trac2_iben_train.csv", 3_826),
+    Source("original/trac2_iben_dev.csv", 957),
+    Source("original/trac2_iben_test.csv", 1_188),
+)  # fmt: skip
+SPANISH = Corpus(
+    "clandestino_es", "CLANDESTINO", "Microsoft 2023",
+    "MIT; for toxic-language detection only, never surveillance", "not toxic",
+    Source("train.csv", 8_365), 600, Source("test.csv", 1_600),
+)  # fmt: skip
+HATEXPLAIN = Corpus(
+    "hatexplain_en", "HateXplain", "Mathew et al. 2021", "MIT", "normal",
+    Source("train.csv", 15_381),
+)  # fmt: skip
+IDENTITY_TEMPLATES = Corpus(
+    "jigsaw_templates_en", "Identity sentence templates", "Jigsaw, Conversation AI 2018",
+    "CC BY 4.0", "nontoxic", Source("train.csv", 4_964),
+)  # fmt: skip
+CONVABUSE = Corpus(
+    "convabuse_en", "ConvAbuse", "Cercas Curry, Abercrombie and Rieser 2021", "CC BY 4.0",
+    "not_abusive", Source("train.csv", 1_764),
+)  # fmt: skip
+ALL = (
+    OLID, ENGLISH_2020, ARABIC, DANISH, GREEK, TURKISH, HINDI, BENGALI, SPANISH, HATEXPLAIN,
+    IDENTITY_TEMPLATES, CONVABUSE,
+)  # fmt: skip
+
+
+def read(root: Path, corpus: Corpus, source: Source) -> list[Post]:
+    """The posts of one file, with their text as released."""
+    path = root / corpus.folder / source.path
+    # A row without a second cell is the Danish training file's one malformed line.
+    rows = [row for row in _rows(path, source.quoted)[1:] if len(row) > 1]
+    if source.labels:
+        label_rows = _rows(root / corpus.folder / source.labels, delimiter=",")
+        labels = {row[0]: row[1] for row in label_rows if len(row) > 1}
+        posts = [Post(row[1], labels[row[0]]) for row in rows if row[0] in labels]
+    else:
+        posts = [Post(row[1], row[2]) for row in rows if len(row) > 2]
+    if len(posts) != source.rows:
+        raise TactfulError(
+            f"{path} has {len(posts):,} labelled rows, but its release has {source.rows:,}. "
+            "Use the makers' file unchanged."
+        )
+    return posts
+
+
+def train_and_dev(root: Path, corpus: Corpus) -> tuple[list[Post], list[Post]]:
+    """Normalised posts in a fixed shuffled order. A held-out slice shares no text with the rest."""
+    assert corpus.train is not None
+    train = _shuffled(read(root, corpus, corpus.train))
+    if isinstance(corpus.dev, Source):
+        return train, _shuffled(read(root, corpus, corpus.dev))
+    dev = train[: corpus.dev]
+    held_out = {post.text for post in dev}
+    return [post for post in train if post.text not in held_out], dev
+
+
+def _shuffled(posts: list[Post]) -> list[Post]:
+    normalised = (Post(normalise(post.text), post.label) for post in posts)
+    kept = (post for post in normalised if post.text)
+    return sorted(kept, key=lambda post: hashlib.sha256(post.text.encode()).digest())
+
+
+def _rows(path: Path, quoted: bool = True, delimiter: str | None = None) -> list[list[str]]:
+    if not path.is_file():
+        raise TactfulError(
+            f"{path} is missing. docs/training.md lists the files and their sources."
+        )
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return list(
+            csv.reader(
+                file,
+                delimiter=delimiter or ("\t" if path.suffix == ".tsv" else ","),
+                quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            )
+        )

@@ -1,0 +1,103 @@
+"""Compare predictions with people's labels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from moderation import languages
+from moderation.cards import Estimate, Measurement
+from moderation.errors import TactfulError
+from moderation.moderator import Moderator, Progress
+from training.labels import harmful_labels, tidy
+
+_RESAMPLES = 2_000
+_FLAG_CLASSES = ("harmless", "offensive")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    classes: tuple[str, ...]  # The first is the harmless one.
+    confusion: np.ndarray  # [true class, predicted class]
+    unlabelled: int = 0
+    unscored: int = 0
+
+    @property
+    def precision(self) -> np.ndarray:
+        return self.confusion.diagonal() / np.maximum(self.confusion.sum(0), 1)
+
+    @property
+    def recall(self) -> np.ndarray:
+        return self.confusion.diagonal() / np.maximum(self.confusion.sum(1), 1)
+
+    @property
+    def f1(self) -> np.ndarray:
+        return _f1(self.confusion)
+
+    def measurement(self, data: str) -> Measurement:
+        counts = self.confusion
+        rows = int(counts.sum())
+        # Resampling rows with replacement is the same as one multinomial draw over the cells.
+        draws = np.random.default_rng(0).multinomial(rows, counts.ravel() / rows, _RESAMPLES)
+        tables = np.concatenate([counts[None], draws.reshape(-1, *counts.shape)])
+        f1, present = _f1(tables), (counts.sum(0) + counts.sum(1)) > 0
+        return Measurement(
+            data,
+            rows,
+            macro_f1=_estimate(f1[:, present].mean(1)),
+            weighted_f1=_estimate((f1 * tables.sum(2)).sum(1) / rows),
+            caught=round(float(counts[1:, 1:].sum() / counts[1:].sum()), 4),
+            false_alarms=round(float(counts[0, 1:].sum() / counts[0].sum()), 4),
+        )
+
+
+def evaluate(
+    moderator: Moderator,
+    posts: Iterable[str],
+    labels: Sequence[str],
+    language: str = languages.AUTO,
+    offensive: Sequence[str] = (),
+    on_progress: Progress = lambda done: None,
+) -> Evaluation:
+    """Judge class by class if the labels are the model's own three or more, else by the flag."""
+    labels = [tidy(label) for label in labels]
+    own = [one.code for one in moderator.store.route(languages.resolve(language)).profile.labels]
+    by_class = len(own) > 2 and not offensive and set(labels) <= {"", *map(tidy, own)}
+    if by_class:
+        class_of = {tidy(code): number for number, code in enumerate(own)}
+    else:
+        harmful = harmful_labels(labels, offensive)
+        class_of = {label: int(label in harmful) for label in set(labels) - {""}}
+    truths = [class_of[label] for label in labels if label]
+    _check_both_kinds(truths)
+
+    classes = tuple(own) if by_class else _FLAG_CLASSES
+    confusion = np.zeros((len(classes), len(classes)), dtype=int)
+    # Unlabelled rows go through as empty ones, which cost nothing and keep progress true.
+    wanted = (post if label else "" for post, label in zip(posts, labels, strict=True))
+    for label, found in zip(labels, moderator.stream(wanted, language, on_progress), strict=True):
+        if found.label is not None:
+            confusion[
+                class_of[label], own.index(found.label) if by_class else int(bool(found.flag))
+            ] += 1
+    _check_both_kinds(np.flatnonzero(confusion.sum(1)).tolist())
+    return Evaluation(
+        classes, confusion, len(labels) - len(truths), len(truths) - int(confusion.sum())
+    )
+
+
+def _check_both_kinds(truths: Sequence[int]) -> None:
+    if 0 not in truths or not any(truths):
+        missing = "harmless" if 0 not in truths else "offensive"
+        raise TactfulError(f"No post is labelled {missing}. Measuring needs posts of both kinds.")
+
+
+def _f1(confusion: np.ndarray) -> np.ndarray:
+    hits = confusion.diagonal(axis1=-2, axis2=-1)
+    return 2 * hits / np.maximum(confusion.sum(-1) + confusion.sum(-2), 1)
+
+
+def _estimate(values: np.ndarray) -> Estimate:
+    """From the observed figure, followed by the resampled ones."""
+    low, high = np.percentile(values[1:], [2.5, 97.5])
+    return Estimate(*(round(float(value), 4) for value in (values[0], low, high)))

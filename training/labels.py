@@ -1,0 +1,80 @@
+"""Find a table's labels, and read them as people type them."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+
+from moderation.errors import TactfulError
+from moderation.tables.columns import words_of
+from moderation.tables.table import Table, listed
+
+_HARMFUL = frozenset(
+    """1 true yes y off offensive offense offence hof tox toxic hate hateful hatespeech abusive
+    abuse aggressive oag cag insult profanity harmful flagged ja si sí evet ναι نعم हाँ हां হ্যাঁ
+    """.split()  # noqa: SIM905
+)
+_HARMLESS = frozenset(
+    """0 false no n not none nag normal neutral neither clean ok okay safe harmless inoffensive
+    other nej nein hayır όχι لا नहीं না""".split()  # noqa: SIM905
+)
+_NEGATION = re.compile(r"(?:not|non|no) ?(.+)")
+_LABEL_NAMES = (
+    {"label"}, {"labels"}, {"class"}, {"gold"}, {"subtask", "a"}, {"sub", "task", "a"},
+    {"task", "1"}, {"offensive"}, {"toxic"}, {"hs"}, {"category"},
+)  # fmt: skip
+_MOST_CLASSES = 12
+
+
+def tidy(label: str) -> str:
+    """`Yes `, `yes` and `YES` are one label, and so are `1` and `1.0`."""
+    spaced = re.sub(r"(?<=\w)[-_](?=\w)", " ", unicodedata.normalize("NFKC", label).casefold())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(spaced.split()))
+
+
+def label_column(table: Table, text_column: int, name: str | None) -> int:
+    """The named column, or the evident one. Never one of our own predictions."""
+    if name is not None:
+        return table.find(name)
+    names = table.names
+    usable = [
+        at for at, one in enumerate(names) if at != text_column and not one.startswith("pred_")
+    ]
+    for known in _LABEL_NAMES:
+        if found := [at for at in usable if set(words_of(names[at])) == known]:
+            return found[0]
+    values: dict[int, set[str]] = {at: set() for at in usable}
+    for row in table.head(5_000):
+        for at in usable:
+            values[at].add(tidy(row[at]))
+    few = [at for at in usable if 2 <= len(values[at] - {""}) <= min(_MOST_CLASSES, len(table) / 2)]
+    evident = [at for at in usable if values[at] - {""} and _evident(values[at] - {""})]
+    if len(found := evident or few) == 1:
+        return found[0]
+    raise TactfulError(
+        f"It is not clear which of {listed(names)} holds the labels. Name it with --label-column."
+    )
+
+
+def harmful_labels(labels: Iterable[str], named: Sequence[str] = ()) -> set[str]:
+    """Which of the tidied labels mean harm: those named, or else those that evidently do."""
+    found = set(labels) - {""}
+    if missing := [name for name in named if tidy(name) not in found]:
+        raise TactfulError(
+            f"No row has the label {listed(missing)}. Found {listed(sorted(found))}."
+        )
+    if named:
+        return {tidy(name) for name in named}
+    if not _evident(found):
+        raise TactfulError(
+            f"It is not clear which of the labels {listed(sorted(found))} mean offensive. "
+            "Name each one that does with --offensive."
+        )
+    return found & _HARMFUL
+
+
+def _evident(labels: Collection[str]) -> bool:
+    def is_known(label: str) -> bool:
+        negated = _NEGATION.fullmatch(label)
+        return label in _HARMFUL | _HARMLESS or bool(negated and negated[1] in _HARMFUL)
+
+    return all(map(is_known, labels))

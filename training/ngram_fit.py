@@ -1,0 +1,34 @@
+"""Fit n-gram weights. It takes seconds, so they learn from every row of a corpus."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from moderation.ngrams import BUCKETS, features
+
+
+def fit_ngrams(texts: Sequence[str], labels: Sequence[int]) -> np.ndarray:
+    """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
+    buckets, values = zip(*map(features, texts), strict=True)
+    sizes = [len(of_text) for of_text in buckets]
+    x = sparse.csr_array(
+        (np.repeat(values, sizes), np.concatenate(buckets), np.cumsum([0, *sizes])),
+        shape=(len(texts), BUCKETS),
+    )
+    shared = np.flatnonzero((x > 0).sum(0) >= 2)
+    x, y = x[:, shared], np.asarray(labels)
+    # Scaling each n-gram by how one-sided it is (NB-SVM, Wang and Manning 2012) lets a rare insult
+    # outweigh common words.
+    scale = np.max([np.abs(_log_share(x[y == c]) - _log_share(x[y != c])) for c in set(labels)], 0)
+    fitted = LogisticRegression(C=6.0, max_iter=300).fit(x @ sparse.diags_array(scale), y).coef_
+    against_harmless = fitted if len(fitted) == 1 else fitted[1:] - fitted[0]
+    weights = np.zeros((BUCKETS, len(against_harmless)), dtype=np.float16)
+    weights[shared] = (against_harmless * scale).T
+    return weights
+
+
+def _log_share(x: sparse.csr_array) -> np.ndarray:
+    counts = (x > 0).sum(0) + 1
+    return np.log(counts / counts.sum())
