@@ -1,0 +1,137 @@
+"""The `tactful` command. Heavy imports wait until a command needs them, so help is instant."""
+
+import argparse
+import codecs
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import NoReturn
+
+from moderation.errors import TactfulError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tactful: {message}. See '{self.prog} --help'.\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a column's script.
+    # Being told to stop then cleans up as Ctrl+C does, and leaves no users' text behind.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    try:
+        if options.command is None:
+            from interfaces.web.server import serve
+
+            serve(options.host, options.port, open_browser=not options.no_browser)
+        else:
+            from interfaces import commands
+
+            getattr(commands, options.command)(options)
+    except TactfulError as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        return _fail(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+    except KeyboardInterrupt:
+        _fail("Stopped.")
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"tactful: {' '.join(message.split())}", file=sys.stderr)
+    return 1
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="tactful",
+        description="Find offensive posts in many languages. With no command, starts the app.",
+    )
+    parser.add_argument("--version", action="version", version=f"tactful {version('tactful')}")
+    parser.add_argument("--port", type=_port, metavar="N", help="default: first free from 7860")
+    parser.add_argument("--no-browser", action="store_true", help="do not open the browser")
+    parser.add_argument(
+        "--host",
+        default="127.0.0.1",
+        help="address to listen on; any but this computer's own needs TACTFUL_PASSWORD",
+    )
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    score = command("score", "add predictions to every row of a file")
+    _add_input(score, "IN")
+    score.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="OUT",
+        help="the file to write: .csv, .tsv, .xlsx or .jsonl",
+    )  # fmt: skip
+    score.add_argument(
+        "--exact", action="store_true", help="do not guard CSV cells that look like formulas"
+    )
+
+    evaluate = command("evaluate", "measure the models on a labelled file")
+    _add_input(evaluate, "FILE")
+    evaluate.add_argument("--label-column", metavar="NAME", help="default: guessed")
+    evaluate.add_argument(
+        "--offensive", action="append", default=[], metavar="VALUE",
+        help="a label that means offensive; may be repeated",
+    )  # fmt: skip
+    evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+    models = command("models", "list the models, or show one's card")
+    models.add_argument("name", nargs="?", help="a model to show in full")
+
+    reproduce = command("reproduce", "rebuild the shipped models from the corpora, in some hours")
+    reproduce.add_argument("--corpora", type=Path, required=True, metavar="DIR")
+    reproduce.add_argument(
+        "-o", "--output", type=Path, metavar="DIR", help="default: TACTFUL_HOME/reproduced"
+    )
+    reproduce.add_argument(
+        "--checkpoints", type=Path, metavar="DIR", help="default: TACTFUL_HOME/checkpoints"
+    )
+    return parser
+
+
+def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:
+    parser.add_argument(
+        "input", type=Path, metavar=metavar, help="CSV, TSV, TXT, XLSX or JSON Lines"
+    )
+    parser.add_argument(
+        "--language", default="auto", metavar="CODE",
+        help="en, ar, bn, da, el, es, hi, tr or any other; default: auto, detected for each row",
+    )  # fmt: skip
+    parser.add_argument("--text-column", metavar="NAME", help="default: guessed")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook; default: guessed")
+    parser.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether a row names the columns; default: guessed",
+    )
+    parser.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= 65_535):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 65535")
+    return int(text)
+
+
+def _encoding(name: str) -> str:
+    try:
+        "text".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"'{name}' is unknown; try utf-8 or cp1252") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name

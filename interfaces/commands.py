@@ -1,0 +1,134 @@
+"""What each command does. Results go to standard output; notes and progress to standard error."""
+
+import json
+import sys
+from argparse import Namespace
+from dataclasses import asdict
+
+from tqdm import tqdm
+
+from interfaces import reports
+from moderation import languages
+from moderation.errors import TactfulError
+from moderation.store import ModelStore, home
+from moderation.tables.columns import posts, text_column
+from moderation.tables.reading import ReadOptions, read_table
+from moderation.tables.table import Table, counted, listed
+from moderation.tables.writing import check_target, write_table
+
+
+def score(options: Namespace) -> None:
+    source, target = options.input, options.output
+    if source.exists() and target.exists() and target.samefile(source):
+        raise TactfulError("The output would replace the input. Give -o another name.")
+    table, column, language = _read(options)
+    check_target(table, target)
+    _announce(table, column, language)
+
+    from moderation.labelling import label_table
+    from moderation.moderator import Moderator
+
+    with _Bars() as bars:
+        labelled = label_table(
+            Moderator(),
+            table,
+            column,
+            language,
+            lambda done: bars.show("Scoring", done, len(table)),
+        )
+    write_table(labelled.table, target, options.exact)
+    print(reports.summary(labelled.summary, target))
+
+
+def evaluate(options: Namespace) -> None:
+    from training.labels import label_column
+
+    table, column, language = _read(options)
+    labels_at = label_column(table, column, options.label_column)
+
+    from moderation.moderator import Moderator
+    from training import evaluation
+
+    with _Bars() as bars:
+        result = evaluation.evaluate(
+            Moderator(),
+            posts(table, column),
+            [row[labels_at] for row in table],
+            language,
+            options.offensive,
+            lambda done: bars.show("Scoring", done, len(table)),
+        )
+    _announce(table, column, language)
+    measurement = result.measurement(options.input.name)
+    if options.json:
+        details = asdict(result) | {"confusion": result.confusion.tolist()}
+        print(json.dumps(asdict(measurement) | details, indent=2))
+    else:
+        print(reports.evaluation(result, measurement, table.names[labels_at]))
+
+
+def models(options: Namespace) -> None:
+    store = ModelStore()
+    if options.name is None:
+        print(reports.model_list(store))
+    elif options.name in store.cards:
+        print(reports.model_card(store.cards[options.name]))
+    else:
+        raise TactfulError(f"There is no model '{options.name}'. Try {listed(list(store.cards))}.")
+
+
+def reproduce(options: Namespace) -> None:
+    from moderation.backbone import Backbone
+    from training.recipes import RECIPES, XLM_R_LARGE
+    from training.reproduce import Reproduction, check_corpora
+
+    check_corpora(options.corpora)
+    output = options.output or home() / "reproduced"
+    output.mkdir(parents=True, exist_ok=True)
+    checkpoints = options.checkpoints or home() / "checkpoints"
+    with _Bars() as bars:
+        run = Reproduction(options.corpora, output, checkpoints, Backbone(XLM_R_LARGE), bars.show)
+        run.build(RECIPES)
+        run.measure(RECIPES)
+    print(reports.model_list(ModelStore(output)))
+    print(f"\nThe models are in {output}. To use them, set TACTFUL_MODELS to that folder.")
+
+
+def _read(options: Namespace) -> tuple[Table, int, str]:
+    language = languages.resolve(options.language)
+    table = read_table(options.input, ReadOptions(options.sheet, options.header, options.encoding))
+    column = text_column(table, options.text_column)
+    posts(table, column)  # Refuses a post past the limit before any model loads.
+    return table, column, language
+
+
+def _announce(table: Table, column: int, language: str) -> None:
+    lines = [f"Read {counted(len(table), 'row')}, with the posts in {table.names[column]!r}."]
+    if language != languages.AUTO and language not in ModelStore().languages:
+        name = languages.name_of(language)
+        lines.append(f"The general model answers for {name}. It is not measured in this language.")
+    print(*lines, *table.notes, sep="\n", file=sys.stderr)
+
+
+class _Bars:
+    """One progress bar at a time, which appears with its stage's first report."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm | None = None
+
+    def __enter__(self) -> "_Bars":
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def show(self, stage: str, done: float, total: int) -> None:
+        if self._bar is None or self._bar.desc != stage:
+            self.__exit__()
+            seconds = 0.2 if sys.stderr.isatty() else 30  # A log file wants few lines.
+            self._bar = tqdm(
+                desc=stage, total=total, initial=int(done), mininterval=seconds, smoothing=0,
+                bar_format="{l_bar}{bar}| {n_fmt}/{total_fmt}, {remaining} left", maxinterval=60,
+            )  # fmt: skip
+        self._bar.update(int(done) - self._bar.n)

@@ -1,0 +1,87 @@
+"""Results as plain text, for the command line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moderation.cards import GENERAL, Measurement, ModelCard
+from moderation.languages import name_of
+from moderation.store import ModelStore
+from moderation.tables.table import counted
+
+if TYPE_CHECKING:  # These import torch, which listing the models does not need.
+    from moderation.labelling import Summary
+    from training.evaluation import Evaluation
+
+
+def summary(found: Summary, target: Path) -> str:
+    flagged = found.count(True)
+    lines = [f"Flagged {flagged:,} of {counted(flagged + found.count(False), 'post')}."]
+    lines += [f"Not scored: {counted(n, f'{why} row')}." for why, n in found.unscored.items()]
+    return "\n".join([*lines, f"Wrote {target}"])
+
+
+def evaluation(result: Evaluation, measured: Measurement, label_column: str) -> str:
+    figures = [
+        ["Rows", f"{measured.rows:,}, with labels from {label_column!r}"],
+        ["Macro-F1", f"{measured.macro_f1}, with a 95% bootstrap interval"],
+        ["Weighted F1", str(measured.weighted_f1)],
+        ["Caught", f"{measured.caught:.1%} of offensive posts"],
+        ["False alarms", f"{measured.false_alarms:.1%} of harmless posts"],
+    ]
+    if result.unlabelled or result.unscored:
+        left_out = f"{result.unlabelled:,} without a label, {result.unscored:,} empty or unreadable"
+        figures.append(["Left out", left_out])
+    classes = [["Label", "Precision", "Recall", "F1", *(f"Called {c}" for c in result.classes)]]
+    for at, name in enumerate(result.classes):
+        rates = (f"{rate[at]:.3f}" for rate in (result.precision, result.recall, result.f1))
+        classes.append([name, *rates, *(f"{count:,}" for count in result.confusion[at])])
+    return f"{_aligned(figures)}\n\n{_aligned(classes)}"
+
+
+def model_list(store: ModelStore) -> str:
+    rows = [["Language", "Model", "Labels", "Macro-F1 (95% interval)", "Measured on"]]
+    for language in [*store.languages, GENERAL]:
+        route = store.route(language)
+        labels = ", ".join(label.code for label in route.profile.labels)
+        figures = [[str(one.macro_f1), one.data] for one in route.profile.measurements]
+        for figure in figures or [["not measured", ""]]:
+            rows.append([_language(language), route.card.name, labels, *figure])
+    cards = [[name, card.summary] for name, card in store.cards.items()]
+    return f"{_aligned(rows)}\n\n{_aligned(cards)}\n\n'tactful models NAME' shows a model's card."
+
+
+def model_card(card: ModelCard) -> str:
+    backbone = card.backbone
+    rows = [
+        ["Parent", card.parent.name if card.parent else "none"],
+        ["Backbone", f"{backbone.repository} at {backbone.revision}, {backbone.layers} layers"],
+        ["Training", card.training],
+        ["Terms", card.terms],
+    ]
+    rows += [
+        ["Data", f"{d.title}, {d.rows:,} rows. {d.credit}. Terms: {d.terms}"] for d in card.data
+    ]
+    for language, profile in card.profiles.items():
+        labels = ", ".join(f"{label.code} ({label.name.lower()})" for label in profile.labels)
+        rows += [
+            ["", ""],
+            [_language(language), f"{labels}; flagged from {profile.calibration.threshold:.2f}"],
+            ["", profile.meaning],
+        ]
+        rows += [
+            ["", f"{m.data}: macro-F1 {m.macro_f1}, weighted F1 {m.weighted_f1}, {m.rows:,} rows"]
+            for m in profile.measurements
+        ]
+    return f"{card.name}: {card.summary}\n\n{_aligned(rows)}"
+
+
+def _language(code: str) -> str:
+    return "Any other" if code == GENERAL else f"{name_of(code)} ({code})"
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,67 @@
+"""Assemble the page from its tabs."""
+
+from pathlib import Path
+
+import gradio as gr
+from fastapi import FastAPI
+
+import assets
+from interfaces.web import check_tab, file_tab, models_tab, start_up
+from interfaces.web.views import render
+from interfaces.web.workspace import Workspace
+from moderation import limits
+
+_ICON = assets.FOLDER / "icon.svg"
+_HOUR = 3_600
+
+
+def build_app(workspace: Workspace) -> FastAPI:
+    with gr.Blocks(
+        title="Tactful", analytics_enabled=False, delete_cache=(_HOUR, 48 * _HOUR)
+    ) as page:
+        icon = _ICON.read_text(encoding="utf-8")
+        gr.HTML(render("header", icon=icon, hardware=workspace.moderator.hardware))
+        start_up.build(workspace, page)
+        with gr.Tab("Check text"):
+            check_tab.build(workspace)
+        with gr.Tab("Label a file"):
+            file_tab.build(workspace, page)
+        with gr.Tab("Models"):
+            models_tab.build(workspace)
+    return gr.mount_gradio_app(
+        FastAPI(openapi_url=None),
+        page,
+        path="/",
+        theme=_theme(),
+        css_paths=Path(__file__).with_name("page.css"),
+        favicon_path=str(_ICON),
+        footer_links=[],
+        max_file_size=limits.FILE_BYTES,
+        # Each of these would otherwise follow a default or a GRADIO_* variable.
+        run_history=False,
+        enable_monitoring=False,
+        mcp_server=False,
+        ssr_mode=False,
+        pwa=False,
+        show_error=False,
+    )
+
+
+def _theme() -> gr.themes.Base:
+    """With the system's fonts: they cover every script, and nothing is fetched."""
+    return gr.themes.Default(
+        primary_hue="teal",
+        neutral_hue="slate",
+        radius_size="lg",
+        font=["system-ui", "Segoe UI", "Noto Sans", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        body_background_fill="*neutral_50",
+        body_text_color_subdued="*neutral_600",
+        body_text_color_subdued_dark="*neutral_400",
+        button_primary_background_fill="*primary_700",
+        button_primary_background_fill_hover="*primary_800",
+        button_primary_background_fill_dark="*primary_700",
+        button_primary_background_fill_hover_dark="*primary_600",
+        color_accent="*primary_600",
+    )
