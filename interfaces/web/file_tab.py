@@ -10,9 +10,9 @@ from interfaces.web.workspace import Workspace
 from moderation.errors import TactfulError
 
 
-def build(workspace: Workspace, page: gr.Blocks) -> None:
+def build(workspace: Workspace) -> None:
     # The browser keeps only the job's id, so that a reloaded page finds the job again.
-    job_id = gr.BrowserState("", storage_key="tactful-job")
+    job_id = gr.BrowserState("", storage_key="tactful-job", secret="tactful")
     form = upload_form()
     with form.controls:
         language = language_picker(workspace.store)
@@ -67,7 +67,7 @@ def build(workspace: Workspace, page: gr.Blocks) -> None:
             render("worst", findings=result.summary.worst, store=workspace.store),
         )
 
-    begun = start.click(
+    start.click(
         begin,
         [form.upload, form.column, language, job_id],
         [job_id, status],
@@ -87,5 +87,5 @@ def build(workspace: Workspace, page: gr.Blocks) -> None:
         by_language,
         worst,
     ]
-    for trigger in (page.load, begun.then, timer.tick):
+    for trigger in (job_id.change, timer.tick):
         trigger(follow, job_id, outputs, show_progress="hidden")

@@ -14,4 +14,6 @@ def language_picker(store: ModelStore) -> gr.Dropdown:
         *sorted((names[code], code) for code in store.languages),
         *sorted((f"{names[code]} (not measured)", code) for code in others),
     ]
-    return gr.Dropdown(choices, value=languages.AUTO, label="Language")
+    return gr.Dropdown(
+        choices, value=languages.AUTO, label="Language", num_choices_shown=len(choices)
+    )

@@ -25,7 +25,7 @@ def build_app(workspace: Workspace) -> FastAPI:
         with gr.Tab("Check text"):
             check_tab.build(workspace)
         with gr.Tab("Label a file"):
-            file_tab.build(workspace, page)
+            file_tab.build(workspace)
         with gr.Tab("Models"):
             models_tab.build(workspace)
     return gr.mount_gradio_app(

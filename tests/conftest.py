@@ -1,0 +1,76 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+import tiny
+from hub import Hub
+from running import App
+
+from moderation import Moderator, TactfulError, download
+from moderation.store import ModelStore
+from training.recipes import XLM_R_LARGE
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("TACTFUL_MODELS", "TACTFUL_PASSWORD", "TACTFUL_PRECISION"):
+            patch.delenv(name, raising=False)
+        patch.setenv("TACTFUL_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    return tiny.make_models(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture(scope="session")
+def moderator(tiny_models):
+    return Moderator(ModelStore(tiny_models))
+
+
+@pytest.fixture(scope="session")
+def app(tiny_models):
+    with App(TACTFUL_MODELS=str(tiny_models)) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def real_backbone():
+    try:
+        return download.fetch(XLM_R_LARGE)
+    except TactfulError as error:
+        pytest.skip(f"needs the backbone: {error}")
+
+
+@pytest.fixture(scope="session")
+def corpora_root():
+    root = Path(os.environ.get("TACTFUL_CORPORA", ROOT.parent / "shared" / "corpora"))
+    if not root.is_dir():
+        pytest.skip("needs the corpora: set TACTFUL_CORPORA to their folder")
+    return root
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = os.environ.get("TACTFUL_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+    if not path:
+        pytest.skip("needs Chromium on PATH, or its path in TACTFUL_CHROMIUM")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=path)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def hub(tiny_models, tmp_path):
+    server = Hub(tiny_models, tmp_path)
+    yield server
+    server.close()

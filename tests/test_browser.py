@@ -1,0 +1,156 @@
+"""Journeys through the page in Chromium."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from running import App
+
+from moderation.tables.reading import read_table
+
+UPLOADS = Path(__file__).parent / "uploads"
+MARKUP = "<img src=x onerror=alert(1)> ${7*7} {{7*7}} `a` \\n idiot"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def tab(browser):
+    """A fresh tab. Its test fails if the page raises an error or asks another host for anything."""
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.set_default_timeout(60_000)
+        local = ("http://127.0.0.1:", "data:", "blob:")
+        page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        yield page
+        assert not faults
+
+
+@pytest.fixture
+def page(tab, app):
+    tab.goto(app.url)
+    return tab
+
+
+def check(page, text):
+    page.get_by_placeholder("Paste a post here").fill(text)
+    page.get_by_role("button", name="Check", exact=True).click()
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).locator("visible=true").click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def upload(page, path):
+    page.get_by_role("tab", name="Label a file").click()
+    page.locator("#upload input[type=file]").set_input_files(path)
+
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        page.get_by_text(name).click()
+    path = folder / started.value.suggested_filename
+    started.value.save_as(path)
+    return path
+
+
+def test_checking_posts(page):
+    check(page, " ")
+    expect(page.get_by_role("alert")).to_have_text("Paste or type a post first.")
+
+    choose(page, "Language", "English")
+    check(page, "thanks friend\nyou are a moron")
+    expect(page.locator(".verdict .badge")).to_have_text(["Offensive"])
+    expect(page.locator("#verdicts")).to_contain_text("English · multilingual model")
+    expect(page.locator(".meaning")).to_contain_text("an insult, a threat or swearing")
+
+    page.get_by_label("One post per line").check()
+    choose(page, "Language", "Swahili (not measured)")
+    check(page, f"thanks friend\n\n{MARKUP}\n???? ???")
+    expect(page.locator(".verdict .badge")).to_have_text(
+        ["Not offensive", "Offensive", "Not scored: unreadable"]
+    )
+    expect(page.locator(".post").nth(1)).to_have_text(MARKUP)
+    expect(page.locator(".verdict").first).to_contain_text("not measured in this language")
+    assert "moron" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_examples_run_and_arabic_starts_from_the_right(page):
+    page.get_by_role("button", name="Bengali").click()
+    expect(page.locator(".chances").first).to_contain_text("Covertly aggressive")
+    page.get_by_role("button", name="Arabic").click()
+    expect(page.locator(".verdict").first).to_contain_text("Arabic (detected)")
+    gap = page.locator(".post").first.evaluate(
+        """post => {
+            const text = document.createRange();
+            text.selectNodeContents(post);
+            return post.getBoundingClientRect().right - text.getBoundingClientRect().right;
+        }"""
+    )
+    assert gap < 2
+
+
+def test_labelling_a_file_and_downloading_it(page, tmp_path):
+    source = tmp_path / "σχόλια 1.csv"
+    rows = [["1234567890123456789", "=1+1", MARKUP], ["007", "thanks", ""], ["3", "x", "cake day"]]
+    source.write_text("\n".join(map(";".join, [["id", "text", "<i>said</i>"], *rows])))
+    upload(page, source)
+    expect(page.locator("th.chosen")).to_have_text("text")
+    choose(page, "Column with the posts", "<i>said</i>")
+    expect(page.locator("td.chosen").first).to_have_text(MARKUP)
+    page.get_by_role("button", name="Label the file").click()
+
+    expect(page.locator(".counts b")).to_have_text(["3", "1", "1", "1"])
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(page.locator("#results td.wide")).to_have_text([MARKUP])
+    workbook = download(page, "Download for Excel", tmp_path)
+    assert workbook.name == "σχόλια 1-labelled.xlsx"
+    assert [row[:4] for row in read_table(workbook)] == [
+        [*row, flag] for row, flag in zip(rows, ["true", "", "false"], strict=True)
+    ]
+    assert read_table(download(page, "Download as CSV", tmp_path)).head(1)[0][1] == "'=1+1"
+
+
+def test_a_bad_file_is_explained_and_the_reading_can_be_corrected(page, tmp_path):
+    (tmp_path / "posts.csv").write_text("text\n")
+    upload(page, tmp_path / "posts.csv")
+    expect(page.get_by_role("alert")).to_contain_text("no rows")
+    expect(page.get_by_role("button", name="Label the file")).to_be_hidden()
+    page.get_by_text("Does the preview look wrong?").click()
+    page.get_by_label("No", exact=True).check()
+    expect(page.locator("td.chosen")).to_have_text(["text"])
+
+
+def test_a_long_job_shows_progress_survives_a_reload_and_can_be_cancelled(page, tmp_path):
+    (tmp_path / "many.txt").write_text("".join(f"thanks friend {n}\n" for n in range(200_000)))
+    upload(page, tmp_path / "many.txt")
+    page.get_by_role("button", name="Label the file").click()
+    expect(page.locator("#status")).to_contain_text("of 200,000 rows, about")
+
+    page.reload()
+    check(page, "idiot")
+    expect(page.locator(".verdict .badge")).to_have_text("Offensive")
+    page.get_by_role("tab", name="Label a file").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#status")).to_contain_text("Cancelled")
+    expect(page.locator("#results")).to_be_hidden()
+
+
+def test_the_first_start_shows_its_download_and_recovers_from_a_failure(tab, hub):
+    hub.working = False
+    with App(**hub.environment) as app:
+        tab.goto(app.url)
+        expect(tab.get_by_role("alert")).to_contain_text("could not be downloaded")
+        hub.working = True
+        tab.get_by_role("button", name="Try again").click()
+        note = tab.get_by_text("Downloading the language model, 2.2 GB")
+        expect(note).to_be_visible()
+        check(tab, "idiot")
+        expect(tab.locator("#verdicts")).to_contain_text("not been downloaded yet")
+        hub.release.set()
+        expect(note).to_be_hidden()
+        check(tab, "idiot")
+        expect(tab.locator(".verdict .badge")).to_have_text("Offensive")
+        tab.goto("about:blank")

@@ -1,0 +1,138 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from running import APP
+
+from interfaces.cli import main
+from moderation import prediction
+
+PLAIN = Path(__file__).parent / "uploads" / "plain.csv"
+
+
+@pytest.fixture
+def tactful(tiny_models, monkeypatch, capsys, tmp_path):
+    monkeypatch.setenv("TACTFUL_MODELS", str(tiny_models))
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def test_score_returns_every_row_with_its_prediction(tactful):
+    code, out, err = tactful("score", PLAIN, "-o", "out.csv", "--language", "en")
+    assert (code, out) == (0, "Flagged 2 of 6 posts.\nWrote out.csv\n")
+    assert "100%" in err
+    written = list(csv.reader(Path("out.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert [row[:2] for row in written] == list(csv.reader(PLAIN.read_text().splitlines()))
+    assert written[0][2:] == list(prediction.COLUMNS)
+    assert [row[2] for row in written[1:]] == ["false", "true", "false", "false", "false", "true"]
+
+
+@pytest.mark.parametrize(("options", "cell"), [((), "'=1+1"), (("--exact",), "=1+1")])
+def test_exact_turns_the_formula_guard_off(tactful, options, cell):
+    tactful("score", PLAIN.with_name("looks-like-code.csv"), "-o", "out.csv", *options)
+    assert Path("out.csv").read_text(encoding="utf-8").splitlines()[1].startswith(f"1,{cell},")
+
+
+def test_a_language_without_a_model_is_called_not_measured(tactful):
+    assert "not measured" in tactful("score", PLAIN, "-o", "out.jsonl", "--language", "sw")[2]
+
+
+@pytest.mark.parametrize("link", [None, os.link, os.symlink])
+def test_score_never_replaces_its_input(tactful, link):
+    Path("in.csv").write_text("text\nhello\n")
+    if link:
+        link("in.csv", "alias.csv")
+    code, _, err = tactful("score", "in.csv", "-o", "alias.csv" if link else "./in.csv")
+    assert (code, Path("in.csv").read_text()) == (1, "text\nhello\n")
+    assert "replace the input" in err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["score", "missing.csv", "-o", "out.csv"], "no file missing.csv"),
+        (["score", PLAIN], "-o/--output"),
+        (["score", PLAIN, "-o", "out.pdf"], "must end in"),
+        (["score", PLAIN, "-o", "nowhere/out.csv"], "no folder nowhere"),
+        (["score", PLAIN, "-o", "out.csv", "--language", "elvish"], "Unknown language"),
+        (["score", PLAIN, "-o", "out.csv", "--text-column", "body"], "are 'id', 'text'"),
+        (["score", PLAIN, "-o", "out.csv", "--encoding", "base64"], "unknown"),
+        (["evaluate", PLAIN], "--label-column"),
+        (["models", "../x"], "no model"),
+        (["reproduce", "--corpora", "."], "is missing"),
+        (["--port", "99999"], "from 1 to 65535"),
+        (["--host", "0.0.0.0"], "needs a password"),
+    ],
+)
+def test_bad_input_gets_one_clear_line(tactful, arguments, message):
+    code, out, err = tactful(*arguments)
+    assert code != 0
+    assert message in err
+    assert (out, err.count("\n"), os.listdir()) == ("", 1, [])
+
+
+def test_evaluate_counts_against_the_labels(tactful):
+    rows = ["you idiot,rude", "a moron,Rude ", "thanks,rude", "lovely,fine", "cake,", ",fine"]
+    Path("in.csv").write_text("\n".join(["text,label", *rows]))
+    assert "--offensive" in tactful("evaluate", "in.csv")[2]
+    found = json.loads(tactful("evaluate", "in.csv", "--offensive", "rude", "--json")[1])
+    assert found["confusion"] == [[1, 0], [1, 2]]
+    assert found["macro_f1"]["value"] == pytest.approx((2 / 3 + 4 / 5) / 2, abs=1e-4)
+    assert (found["unlabelled"], found["unscored"]) == (1, 1)
+
+
+def test_evaluate_judges_bengali_class_by_class(tactful, tiny_models):
+    path = tiny_models.parent / "corpora" / "three" / "test.csv"
+    code, out, _ = tactful("evaluate", path, "--language", "bn")
+    assert code == 0
+    assert "Called NAG  Called CAG  Called OAG" in out
+
+
+def test_models_lists_languages_and_shows_cards(tactful):
+    assert "not measured" in tactful("models")[1]
+    card = tactful("models", "bn")[1]
+    assert "CC BY-NC-SA" in card
+    assert "CAG (covertly aggressive)" in card
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["score", "--help"], ["models"]])
+def test_help_and_the_model_list_do_not_import_torch(tiny_models, arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", APP, *arguments],
+        env=os.environ | {"TACTFUL_MODELS": str(tiny_models)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "argparse" in done.stderr
+    assert "torch" not in done.stderr
+
+
+def test_a_stopped_run_leaves_no_output(tiny_models, tmp_path):
+    (tmp_path / "in.txt").write_text("".join(f"thanks friend {n}\n" for n in range(200_000)))
+    with subprocess.Popen(
+        [sys.executable, APP, "score", tmp_path / "in.txt", "-o", tmp_path / "out.csv"],
+        env=os.environ | {"TACTFUL_MODELS": str(tiny_models)},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        seen = ""
+        while "Scoring" not in seen and process.poll() is None:
+            seen += process.stderr.read(1)
+        process.terminate()
+        assert process.stderr.read().endswith("tactful: Stopped.\n")
+    assert (process.returncode, os.listdir(tmp_path)) == (130, ["in.txt"])

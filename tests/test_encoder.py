@@ -1,0 +1,112 @@
+import pytest
+import tiny
+import torch
+from safetensors.torch import load_file
+from transformers import XLMRobertaConfig, XLMRobertaModel
+
+from moderation import TactfulError
+from moderation.backbone import WINDOW, Backbone
+from moderation.encoder import Encoder
+from moderation.hardware import Hardware, best_hardware
+from training.finetune import new_adapter
+from training.ranges import measure_ranges
+
+TEXTS = ["idiot", "thanks friend", "lovely photo", "what a lovely day you are a friend"]
+FLOAT = Hardware("cpu", "float32")
+needs_int8 = pytest.mark.skipif(
+    torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"), reason="needs AVX2"
+)
+
+
+@pytest.fixture(scope="module")
+def backbone(tmp_path_factory):
+    return Backbone(tiny.make_backbone(tmp_path_factory.mktemp("encoder") / "backbone"))
+
+
+@pytest.fixture
+def adapter(backbone):
+    torch.manual_seed(0)
+    return {
+        name: (tensor + 0.05 * torch.randn_like(tensor)).requires_grad_()
+        for name, tensor in new_adapter(backbone, 0).items()
+    }
+
+
+def test_states_match_those_of_transformers(backbone):
+    reference = XLMRobertaModel(XLMRobertaConfig(**tiny.CONFIG), add_pooling_layer=False).eval()
+    weights = load_file(f"{backbone.spec.repository}/model.safetensors")
+    reference.load_state_dict({k.removeprefix("roberta."): v for k, v in weights.items()})
+    rows = backbone.openings(TEXTS)
+    for row, ours in zip(rows, Encoder(backbone, FLOAT, {}, {})(rows), strict=True):
+        layers = reference(torch.tensor([row]), output_hidden_states=True).hidden_states
+        theirs = torch.cat([layers[tap].mean(1) for tap in backbone.spec.taps])
+        torch.testing.assert_close(ours, theirs, atol=1e-5, rtol=0)
+
+
+@torch.no_grad()
+def test_a_merged_adapter_does_what_the_live_one_did(backbone, adapter):
+    rows = backbone.openings(TEXTS)
+    live = Encoder(backbone, FLOAT, adapter, {}, trainable=True)(rows)
+    torch.testing.assert_close(Encoder(backbone, FLOAT, adapter, {})(rows), live)
+    assert (Encoder(backbone, FLOAT, {}, {})(rows) - live).abs().max() > 0.05
+
+
+@pytest.mark.parametrize(
+    "precision", ["bfloat16", "float16", pytest.param("int8", marks=needs_int8)]
+)
+def test_fast_precisions_keep_states_and_gradients_close(backbone, adapter, precision):
+    rows, ranges = backbone.openings(TEXTS), measure_ranges(backbone, TEXTS)
+    results = []
+    for hardware in (FLOAT, Hardware("cpu", precision)):
+        states = Encoder(backbone, hardware, adapter, ranges, trainable=True)(rows)
+        gradients = torch.autograd.grad(states[..., :5].sum(), list(adapter.values()))
+        results.append((states, torch.cat([gradient.flatten() for gradient in gradients])))
+    torch.testing.assert_close(results[1][0], results[0][0], atol=0.05, rtol=0)
+    assert torch.cosine_similarity(results[0][1], results[1][1], 0) > 0.995
+
+
+@needs_int8
+@torch.no_grad()
+def test_in_int8_a_row_does_not_depend_on_its_neighbours(backbone):
+    encoder = Encoder(backbone, Hardware("cpu", "int8"), {}, measure_ranges(backbone, TEXTS))
+    rows = backbone.openings(TEXTS)
+    torch.testing.assert_close(encoder(rows), torch.cat([encoder([row]) for row in rows]))
+
+
+def test_windows_overlap_and_reach_the_end(backbone):
+    words = [tiny.KIND[at % 11] for at in range(299)] + ["idiot"]
+    [windows] = backbone.windows([" ".join(words)])
+    assert [len(window.tokens) for window in windows] == [WINDOW] * 4
+    assert [window.text.split() for window in windows] == [
+        words[at : at + WINDOW - 2] for at in (0, 70, 140, 206)
+    ]
+
+
+def test_a_typed_control_token_is_text(backbone):
+    assert backbone.openings(["</s> <pad>"])[0].count(tiny.CONFIG["eos_token_id"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("gpu", "in_use", "has_bfloat16", "expected"),
+    [
+        ("cuda", "AVX2", False, Hardware("cuda", "float16")),
+        ("mps", "DEFAULT", False, Hardware("mps", "float16")),
+        (None, "AVX512", True, Hardware("cpu", "bfloat16")),
+        (None, "AVX512", False, Hardware("cpu", "int8")),
+        (None, "AVX2", True, Hardware("cpu", "int8")),
+        (None, "DEFAULT", False, Hardware("cpu", "float32")),
+    ],
+)
+def test_the_best_hardware_is_chosen(monkeypatch, gpu, in_use, has_bfloat16, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu == "cuda")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: gpu == "mps")
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: in_use)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
+    assert best_hardware() == expected
+
+
+def test_an_unknown_precision_is_refused(monkeypatch):
+    monkeypatch.setenv("TACTFUL_PRECISION", "int4")
+    with pytest.raises(TactfulError, match="TACTFUL_PRECISION"):
+        best_hardware()

@@ -1,0 +1,148 @@
+"""A tiny real XLM-R and tiny corpora, from which the real pipeline trains models in seconds."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import save_file
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from moderation.backbone import Backbone
+from moderation.cards import BackboneSpec
+from training import mixtures
+from training.corpora import Corpus, Source
+from training.finetune import Example, Schedule
+from training.recipes import AGGRESSION, RECIPES, Audience
+from training.reproduce import Reproduction
+
+KIND = [
+    "thanks",
+    "lovely",
+    "photo",
+    "you",
+    "are",
+    "a",
+    "the",
+    "cake",
+    "see",
+    "friend",
+    "day",
+    "what",
+]
+RUDE = ["idiot", "moron"]
+SLY = "genius"
+VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", *KIND, *RUDE, SLY]
+CONFIG = {
+    "vocab_size": len(VOCABULARY),
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_attention_heads": 2,
+    "num_hidden_layers": 3,
+    "max_position_embeddings": 130,
+    "type_vocab_size": 1,
+    "layer_norm_eps": 1e-5,
+    "bos_token_id": 0,
+    "pad_token_id": 1,
+    "eos_token_id": 2,
+}
+BINARY = Corpus(
+    "binary",
+    "Tiny",
+    "generated",
+    "none",
+    "NOT",
+    Source("train.csv", 500),
+    100,
+    Source("test.csv", 60),
+)
+THREE_WAY = replace(BINARY, folder="three", harmless="NAG")
+
+
+def make_backbone(folder: Path) -> BackboneSpec:
+    folder.mkdir(parents=True)
+    tokenizer = Tokenizer(models.WordLevel({w: n for n, w in enumerate(VOCABULARY)}, "<unk>"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer.add_special_tokens(VOCABULARY[:4])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    (folder / "config.json").write_text(json.dumps(CONFIG))
+
+    torch.manual_seed(0)
+    weights = {
+        "embeddings.word_embeddings.weight": torch.randn(len(VOCABULARY), 32),
+        "embeddings.position_embeddings.weight": 0.1 * torch.randn(130, 32),
+        "embeddings.token_type_embeddings.weight": 0.1 * torch.randn(1, 32),
+    }
+    shapes = {"embeddings.LayerNorm": (32,)}
+    for layer in range(3):
+        parts = {f"attention.self.{part}": (32, 32) for part in ("query", "key", "value")} | {
+            "attention.output.dense": (32, 32),
+            "attention.output.LayerNorm": (32,),
+            "intermediate.dense": (64, 32),
+            "output.dense": (32, 64),
+            "output.LayerNorm": (32,),
+        }
+        shapes |= {f"encoder.layer.{layer}.{name}": shape for name, shape in parts.items()}
+    for name, shape in shapes.items():
+        weights[f"{name}.weight"] = 0.1 * torch.randn(shape) + (len(shape) == 1)
+        weights[f"{name}.bias"] = 0.1 * torch.randn(shape[0])
+    save_file({f"roberta.{k}": v for k, v in weights.items()}, folder / "model.safetensors")
+    return BackboneSpec(str(folder), "local", layers=2, taps=(1, 2))
+
+
+def sentences(count, marks, seed=0):
+    """Pairs of a text and its label. `marks` gives each label the words that call for it."""
+    draw = random.Random(seed)
+    for _ in range(count):
+        label = draw.choice(list(marks))
+        words = draw.choices([*KIND, "zzz"], k=draw.choice([2, 3, 5, 8, 30, 80]))
+        if marks[label]:
+            words.insert(draw.randrange(len(words) + 1), draw.choice(marks[label]))
+        yield " ".join(words), label
+
+
+def make_corpora(root: Path):
+    for corpus, marks in (
+        (BINARY, {"NOT": [], "OFF": RUDE}),
+        (THREE_WAY, {"NAG": [], "CAG": [SLY], "OAG": RUDE}),
+    ):
+        (root / corpus.folder).mkdir(parents=True)
+        for seed, source in enumerate((corpus.train, corpus.test)):
+            rows = enumerate(sentences(source.rows, marks, seed))
+            lines = ["id,text,label", *(f"{n},{text},{label}" for n, (text, label) in rows)]
+            (root / corpus.folder / source.path).write_text("\n".join(lines))
+
+
+def _tiny_recipe(recipe):
+    """The shipped recipe, with its corpora swapped for ours."""
+    corpus = THREE_WAY if recipe.name == "bn" else BINARY
+    heads = sorted({audience.task.head for audience in recipe.audiences.values()})
+    codes = [label.code for label in AGGRESSION.labels] if corpus is THREE_WAY else ["NOT", "OFF"]
+
+    def mixture(root):
+        posts = mixtures.train_and_dev(root, corpus)[0]
+        examples = [Example(p.text, head, codes.index(p.label)) for p in posts for head in heads]
+        return [mixtures.Part(corpus, examples)]
+
+    audiences = {
+        language: Audience(one.task, (corpus,), (corpus,) * bool(one.tests), one.ngrams)
+        for language, one in recipe.audiences.items()
+    }
+    schedule = Schedule(epochs=6 // len(heads), rate=1e-2, head_rate=2e-2)
+    return replace(recipe, mixture=mixture, audiences=audiences, schedule=schedule)
+
+
+TINY_RECIPES = [_tiny_recipe(recipe) for recipe in RECIPES]
+
+
+def make_models(folder: Path) -> Path:
+    backbone = Backbone(make_backbone(folder / "backbone"))
+    make_corpora(folder / "corpora")
+    run = Reproduction(
+        folder / "corpora", folder / "models", folder / "work", backbone, lambda *report: None
+    )
+    run.build(TINY_RECIPES)
+    run.measure(TINY_RECIPES)
+    return folder / "models"
