@@ -17,6 +17,8 @@ _HARMLESS = frozenset(
     """0 false no n not none nag normal neutral neither clean ok okay safe harmless inoffensive
     other nej nein hayır όχι لا नहीं না""".split()  # noqa: SIM905
 )
+_MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "-", "?"})
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:e\+?\d+)?")
 _NEGATION = re.compile(r"(?:not|non|no) ?(.+)")
 _LABEL_NAMES = (
     {"label"}, {"labels"}, {"class"}, {"gold"}, {"subtask", "a"}, {"sub", "task", "a"},
@@ -26,9 +28,12 @@ _MOST_CLASSES = 12
 
 
 def tidy(label: str) -> str:
-    """`Yes `, `yes` and `YES` are one label, and so are `1` and `1.0`."""
+    """`Yes `, `yes` and `YES` are one label, and so are `1` and `1.0`. `N/A` is none."""
     spaced = re.sub(r"(?<=\w)[-_](?=\w)", " ", unicodedata.normalize("NFKC", label).casefold())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(spaced.split()))
+    tidied = " ".join(spaced.split())
+    if _NUMBER.fullmatch(tidied):
+        return f"{float(tidied.replace(',', '.')):g}"
+    return "" if tidied in _MISSING else tidied
 
 
 def label_column(table: Table, text_column: int, name: str | None) -> int:

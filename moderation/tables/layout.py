@@ -58,7 +58,7 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
         return Layout(at, True)
     cells = usual([filled(row) for row in rows[first + 1 :]])
     if cells <= 1 and filled(rows[first]) == 1:
-        return Layout(first, header or _heads_sentences(rows[first], rows[first + 1 :]))
+        return Layout(first, header or _heads_column(rows[first], rows[first + 1 :]))
     reach = usual([span(row) for row in rows[first + 1 :]])
     at = next(
         (
@@ -140,9 +140,9 @@ def _recurs(row: Row, place: int, below: Sequence[Row]) -> bool:
     return bool(row[place].strip()) and any(one[place : place + 1] == [row[place]] for one in below)
 
 
-def _heads_sentences(row: Row, below: Sequence[Row]) -> bool:
-    """Whether one bare word stands above a column of sentences."""
-    lengths = [len("".join(one).split()) for one in below if filled(one)]
+def _heads_column(row: Row, below: Sequence[Row]) -> bool:
+    """Whether one bare word stands above a column of sentences, or of numbers."""
+    cells = ["".join(one) for one in below if filled(one)]
     word = "".join(row).strip()
     is_bare = word.replace("_", "").isidentifier() and len(word) < 30
-    return is_bare and len(lengths) > 1 and min(lengths) > 1
+    return is_bare and len(cells) > 1 and all(len(c.split()) > 1 or is_value(c) for c in cells)
