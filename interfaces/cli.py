@@ -84,15 +84,25 @@ def _parser() -> argparse.ArgumentParser:
 
     evaluate = command("evaluate", "measure the models on a labelled file")
     _add_input(evaluate, "FILE")
-    evaluate.add_argument("--label-column", metavar="NAME", help="default: guessed")
-    evaluate.add_argument(
-        "--offensive", action="append", default=[], metavar="VALUE",
-        help="a label that means offensive; may be repeated",
-    )  # fmt: skip
+    _add_labels(evaluate)
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
 
-    models = command("models", "list the models, or show one's card")
-    models.add_argument("name", nargs="?", help="a model to show in full")
+    train = command("train", "retrain one language from a labelled file")
+    _add_input(train, "FILE", language_is_new=True)
+    _add_labels(train)
+    train.add_argument("--start", default="english", metavar="MODEL", help="default: english")
+    train.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
+    train.add_argument("--force", action="store_true", help="put even a worse model into use")
+
+    models = command("models", "list the models, show one's card, or change which are in use")
+    action = models.add_mutually_exclusive_group()
+    action.add_argument("name", nargs="?", metavar="NAME", help="a model to show in full")
+    action.add_argument("--use", metavar="NAME", help="put one of your models into use")
+    action.add_argument("--roll-back", metavar="CODE", help="return a language to its last model")
+    action.add_argument("--export", nargs=2, metavar=("NAME", "FILE"), help="FILE ends in .tactful")
+    action.add_argument(
+        "--import", dest="import_", type=Path, metavar="FILE", help="add a model and use it"
+    )
 
     reproduce = command("reproduce", "rebuild the shipped models from the corpora, in some hours")
     reproduce.add_argument("--corpora", type=Path, required=True, metavar="DIR")
@@ -105,13 +115,23 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:
+def _add_labels(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--label-column", metavar="NAME", help="default: guessed")
+    parser.add_argument(
+        "--offensive", action="append", default=[], metavar="VALUE",
+        help="a label that means offensive; may be repeated",
+    )  # fmt: skip
+
+
+def _add_input(
+    parser: argparse.ArgumentParser, metavar: str, language_is_new: bool = False
+) -> None:
     parser.add_argument(
         "input", type=Path, metavar=metavar, help="CSV, TSV, TXT, XLSX or JSON Lines"
     )
     parser.add_argument(
-        "--language", default="auto", metavar="CODE",
-        help="en, ar, bn, da, el, es, hi, tr or any other; default: auto, detected for each row",
+        "--language", default="auto", required=language_is_new, metavar="CODE",
+        help="a code or a name" + ("" if language_is_new else "; default: auto, detected per row"),
     )  # fmt: skip
     parser.add_argument("--text-column", metavar="NAME", help="default: guessed")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook; default: guessed")
@@ -126,6 +146,12 @@ def _add_input(parser: argparse.ArgumentParser, metavar: str) -> None:
 def _port(text: str) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= 65_535):
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 to 65535")
+    return int(text)
+
+
+def _seed(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 2**32):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to {2**32 - 1}")
     return int(text)
 
 

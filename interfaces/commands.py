@@ -4,16 +4,17 @@ import json
 import sys
 from argparse import Namespace
 from dataclasses import asdict
+from pathlib import Path
 
 from tqdm import tqdm
 
-from interfaces import reports
-from moderation import languages
+from interfaces import reports, wording
+from moderation import languages, own_models
 from moderation.errors import TactfulError
 from moderation.store import ModelStore, home
 from moderation.tables.columns import posts, text_column
 from moderation.tables.reading import ReadOptions, read_table
-from moderation.tables.table import Table, counted, listed
+from moderation.tables.table import Table, counted
 from moderation.tables.writing import check_target, write_table
 
 
@@ -21,7 +22,8 @@ def score(options: Namespace) -> None:
     source, target = options.input, options.output
     if source.exists() and target.exists() and target.samefile(source):
         raise TactfulError("The output would replace the input. Give -o another name.")
-    table, column, language = _read(options)
+    language = languages.resolve(options.language, ModelStore().languages)
+    table, column = _read(options)
     check_target(table, target)
     _announce(table, column, language)
 
@@ -43,7 +45,8 @@ def score(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     from training.labels import label_column
 
-    table, column, language = _read(options)
+    language = languages.resolve(options.language, ModelStore().languages)
+    table, column = _read(options)
     labels_at = label_column(table, column, options.label_column)
 
     from moderation.moderator import Moderator
@@ -67,14 +70,57 @@ def evaluate(options: Namespace) -> None:
         print(reports.evaluation(result, measurement, table.names[labels_at]))
 
 
+def train(options: Namespace) -> None:
+    from training.dataset import to_dataset
+    from training.labels import label_column
+
+    store = ModelStore()
+    language = languages.resolve_new(options.language, store.languages)
+    store.card(options.start)
+    table, column = _read(options)
+    labels_at = label_column(table, column, options.label_column)
+    dataset = to_dataset(table, column, labels_at, options.offensive)
+    _announce(table, column, languages.AUTO)
+    print(*wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
+
+    from moderation.moderator import Moderator
+    from training.retrain import keep, retrain
+
+    moderator, stage = Moderator(), f"Training {languages.name_of(language)}"
+    with _Bars() as bars:
+        outcome = retrain(
+            moderator, dataset, language, options.start, options.seed,
+            lambda share: bars.show(stage, 100 * share, 100),
+        )  # fmt: skip
+        bars.show(stage, 100, 100)
+    print(reports.verdict(outcome))
+    if not (outcome.verdict.accepted or options.force):
+        raise TactfulError("The model was not put into use. To insist, add --force.")
+    print(wording.now_in_use(keep(moderator.store, outcome), language))
+
+
 def models(options: Namespace) -> None:
     store = ModelStore()
-    if options.name is None:
-        print(reports.model_list(store))
-    elif options.name in store.cards:
-        print(reports.model_card(store.cards[options.name]))
+    if options.name:
+        print(reports.model_card(store.card(options.name)))
+    elif options.use:
+        own_models.use(store, options.use)
+        print(wording.now_in_use(options.use, *store.card(options.use).profiles))
+    elif options.roll_back:
+        language = languages.resolve(options.roll_back, store.languages)
+        print(wording.now_in_use(own_models.roll_back(store, language), language))
+    elif options.export:
+        from moderation.sharing import export_model
+
+        export_model(store, options.export[0], Path(options.export[1]))
+        print(f"Wrote {options.export[1]}")
+    elif options.import_:
+        from moderation.sharing import import_model
+
+        name = import_model(store, options.import_)
+        print(wording.now_in_use(name, *store.again().card(name).profiles))
     else:
-        raise TactfulError(f"There is no model '{options.name}'. Try {listed(list(store.cards))}.")
+        print(reports.model_list(store))
 
 
 def reproduce(options: Namespace) -> None:
@@ -90,24 +136,24 @@ def reproduce(options: Namespace) -> None:
         run = Reproduction(options.corpora, output, checkpoints, Backbone(XLM_R_LARGE), bars.show)
         run.build(RECIPES)
         run.measure(RECIPES)
-    print(reports.model_list(ModelStore(output)))
+    print(reports.model_list(ModelStore(output, own=checkpoints)))
     print(f"\nThe models are in {output}. To use them, set TACTFUL_MODELS to that folder.")
 
 
-def _read(options: Namespace) -> tuple[Table, int, str]:
-    language = languages.resolve(options.language)
+def _read(options: Namespace) -> tuple[Table, int]:
     table = read_table(options.input, ReadOptions(options.sheet, options.header, options.encoding))
     column = text_column(table, options.text_column)
     posts(table, column)  # Refuses a post past the limit before any model loads.
-    return table, column, language
+    return table, column
 
 
 def _announce(table: Table, column: int, language: str) -> None:
     lines = [f"Read {counted(len(table), 'row')}, with the posts in {table.names[column]!r}."]
-    if language != languages.AUTO and language not in ModelStore().languages:
+    store = ModelStore()
+    if language != languages.AUTO and language not in store.languages:
         name = languages.name_of(language)
         lines.append(f"The general model answers for {name}. It is not measured in this language.")
-    print(*lines, *table.notes, sep="\n", file=sys.stderr)
+    print(*lines, *table.notes, *store.problems, sep="\n", file=sys.stderr)
 
 
 class _Bars:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from interfaces import wording
 from moderation.cards import GENERAL, Measurement, ModelCard
 from moderation.languages import name_of
 from moderation.store import ModelStore
@@ -14,6 +15,7 @@ from moderation.tables.table import counted
 if TYPE_CHECKING:  # These import torch, which listing the models does not need.
     from moderation.labelling import Summary
     from training.evaluation import Evaluation
+    from training.retrain import Outcome
 
 
 def summary(found: Summary, target: Path) -> str:
@@ -41,6 +43,18 @@ def evaluation(result: Evaluation, measured: Measurement, label_column: str) -> 
     return f"{_aligned(figures)}\n\n{_aligned(classes)}"
 
 
+def verdict(outcome: Outcome) -> str:
+    lines = [f"{wording.headline(outcome)}.", *wording.verdict_lines(outcome)]
+    if rows := ", ".join(str(post.row) for post, _ in outcome.suspects):
+        lines.append(f"Labels worth a second look, by row: {rows}.")
+    names = [label.name for label in outcome.dataset.labels]
+    confusion = [["Your label", *(f"Called {name.lower()}" for name in names)]]
+    confusion += [
+        [name, *map(str, row)] for name, row in zip(names, outcome.confusion, strict=True)
+    ]
+    return "\n".join([*lines, "", wording.verdict_figures(outcome), "", _aligned(confusion), ""])
+
+
 def model_list(store: ModelStore) -> str:
     rows = [["Language", "Model", "Labels", "Macro-F1 (95% interval)", "Measured on"]]
     for language in [*store.languages, GENERAL]:
@@ -49,8 +63,12 @@ def model_list(store: ModelStore) -> str:
         figures = [[str(one.macro_f1), one.data] for one in route.profile.measurements]
         for figure in figures or [["not measured", ""]]:
             rows.append([_language(language), route.card.name, labels, *figure])
-    cards = [[name, card.summary] for name, card in store.cards.items()]
-    return f"{_aligned(rows)}\n\n{_aligned(cards)}\n\n'tactful models NAME' shows a model's card."
+    cards = [
+        [name, "in use" if store.in_use(name) else "", card.summary]
+        for name, card in store.cards.items()
+    ]
+    hint = "'tactful models NAME' shows a model's card."
+    return "\n\n".join([_aligned(rows), _aligned(cards), *store.problems, hint])
 
 
 def model_card(card: ModelCard) -> str:

@@ -27,6 +27,11 @@ class Hardware:
             return 8_192
         return 768 if self.precision == "int8" else 1_536
 
+    @property
+    def merged_encoders(self) -> int:
+        """How many to hold at once. One takes 210 MB in int8, and 860 MB in float32."""
+        return 2 if self.precision == "float32" else 3
+
     def __str__(self) -> str:
         names = {"cpu": "processor", "cuda": "NVIDIA GPU", "mps": "Apple GPU"}
         return f"{names[self.device]}, {self.precision}"

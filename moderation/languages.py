@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection
+from difflib import get_close_matches
 from functools import cache
 
+import regex
 from babel import Locale
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
@@ -12,6 +14,9 @@ from moderation.text import without_placeholders
 
 AUTO = "auto"
 UNDETECTED = "und"
+# A language that has no ISO code goes by its name, after BCP 47's mark for private use.
+_UNLISTED = "x-"
+_UNLISTED_CODE = regex.compile(r"[a-z]{2,3}|x-\p{L}[\p{L}\p{M}-]{1,39}")
 
 # Dialects and older forms that the detector tells apart, and that would split a language's vote.
 _SAME_AS = {
@@ -35,22 +40,56 @@ def names() -> dict[str, str]:
 
 
 def name_of(code: str) -> str:
+    if code.startswith(_UNLISTED):
+        return code.removeprefix(_UNLISTED).replace("-", " ").title()
     return "Not detected" if code == UNDETECTED else names().get(code, code)
 
 
-def resolve(language: str) -> str:
+def is_code(text: str) -> bool:
+    """Codes become file names, so this is also what keeps them inside the store."""
+    return text in names() or bool(_UNLISTED_CODE.fullmatch(text))
+
+
+def resolve(language: str, served: Collection[str] = ()) -> str:
     """The code for what a user typed: `da`, `DA`, `da-DK`, `Danish` or `auto`."""
     typed = str(language).strip().casefold()
-    code = typed.replace("_", "-").partition("-")[0]
-    by_name = {name.casefold(): code for code, name in names().items()}
-    if typed in by_name:
-        return by_name[typed]
-    if typed == AUTO or code in names():
+    if typed == AUTO:
+        return AUTO
+    if code := _listed(typed):
         return code
+    if _unlisted(typed) in served:
+        return _unlisted(typed)
     raise TactfulError(
         f"Unknown language '{language}'. Give a code such as en, ar or da, a name such as Danish, "
         "or auto."
     )
+
+
+def resolve_new(language: str, served: Collection[str] = ()) -> str:
+    """The code of a language to train, which need not be on any list."""
+    typed = str(language).strip().casefold()
+    code = _listed(typed) or _unlisted(typed)
+    if typed in (AUTO, UNDETECTED) or not is_code(code):
+        raise TactfulError(
+            "Name the language of the posts, such as Marathi or mr, in letters only."
+        )
+    if code.startswith(_UNLISTED) and code != typed and code not in served:
+        # A slip of the finger should not found a new language.
+        for meant in get_close_matches(typed.title(), names().values(), 1, 0.82):
+            raise TactfulError(f"Did you mean {meant}? If not, give the language as {code}.")
+    return code
+
+
+def _listed(typed: str) -> str | None:
+    by_name = {name.casefold(): code for code, name in names().items()}
+    code = typed.replace("_", "-").partition("-")[0]
+    return by_name.get(typed) or (code if code in names() else None)
+
+
+def _unlisted(typed: str) -> str:
+    if regex.fullmatch("[a-z]{2,3}", typed):
+        return typed
+    return _UNLISTED + "-".join(typed.removeprefix(_UNLISTED).split())
 
 
 def detect(normalised: str, served: Collection[str]) -> str:

@@ -1,6 +1,5 @@
 """A model's weights, their files, and the arithmetic from pooled states to class chances."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +11,8 @@ from safetensors.torch import load, save
 from moderation import ngrams
 from moderation.cards import Calibration, ModelCard
 from moderation.encoder import Adapter, Ranges
-from moderation.errors import TactfulError
 from moderation.heads import Head
-
-ADAPTER_FILE = "adapter.safetensors"
-HEADS_FILE = "heads.safetensors"
+from moderation.store import ADAPTER_FILE, HEADS_FILE, check_weights
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,14 @@ def heads_bytes(heads: Mapping[str, Head], ngram_weights: Mapping[str, np.ndarra
 
 
 def load_model(card: ModelCard, folder: Path) -> Model:
-    tensors = _checked(folder / ADAPTER_FILE, card.adapter_sha256)
-    tensors |= _checked(folder / HEADS_FILE, card.heads_sha256)
+    check_weights(card, folder)
+    return parse_model(
+        card, (folder / ADAPTER_FILE).read_bytes(), (folder / HEADS_FILE).read_bytes()
+    )
+
+
+def parse_model(card: ModelCard, adapter: bytes, heads: bytes) -> Model:
+    tensors = load(adapter) | load(heads)
 
     def under(prefix: str) -> dict[str, torch.Tensor]:
         names = [name for name in tensors if name.startswith(f"{prefix}.")]
@@ -85,10 +87,3 @@ def load_model(card: ModelCard, folder: Path) -> Model:
 
 def _prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
     return {f"{prefix}.{name}": tensor.contiguous() for name, tensor in tensors.items()}
-
-
-def _checked(path: Path, sha256: str) -> dict[str, torch.Tensor]:
-    data = path.read_bytes() if path.is_file() else b""
-    if hashlib.sha256(data).hexdigest() != sha256:
-        raise TactfulError(f"{path} is missing or damaged. Install Tactful again to restore it.")
-    return load(data)

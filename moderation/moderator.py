@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import pandas as pd
@@ -11,6 +12,7 @@ import torch
 
 from moderation import languages, limits
 from moderation.backbone import Backbone
+from moderation.cards import ModelCard
 from moderation.encoder import Encoder
 from moderation.errors import TactfulError
 from moderation.hardware import best_hardware
@@ -23,10 +25,18 @@ from moderation.text import is_ruined, normalise
 _CHUNK_ROWS = 1_024
 _CHUNK_CHARACTERS = 400_000
 _REMEMBERED_POSTS = 200_000
-_MERGED_ENCODERS = 2
 
 # Told how many posts are done so far, in fractions too. It may raise to stop the run.
 Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A post's worst window."""
+
+    text: str
+    state: torch.Tensor
+    chances: torch.Tensor
 
 
 class Moderator:
@@ -37,7 +47,13 @@ class Moderator:
         self.hardware = best_hardware()
         self._loading = threading.Lock()
         self._backbone = cache(Backbone)
-        self._loaded = lru_cache(_MERGED_ENCODERS)(self._load)
+        self._model = lru_cache(8)(lambda name, version: self._load(name))
+        self._encoders: OrderedDict[str, Encoder] = OrderedDict()
+
+    def refresh(self) -> ModelStore:
+        """See the models that were trained or rolled back since, by any process."""
+        self.store = self.store.again()
+        return self.store
 
     def predict(self, texts: Iterable[object], language: str = languages.AUTO) -> list[Prediction]:
         """One prediction for each text, in order. A lone string counts as one text."""
@@ -56,18 +72,17 @@ class Moderator:
         on_progress: Progress = lambda done: None,
     ) -> Iterator[Prediction]:
         """Like `predict`, for more posts than fit in memory."""
-        language = languages.resolve(language)
+        store = self.refresh()
+        language = languages.resolve(language, store.languages)
         seen: OrderedDict[bytes, Prediction] = OrderedDict()
         done = 0
         for chunk in _chunks(posts):
             texts = [normalise(post) for post in chunk]
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
-
-            def on_share(share: float, before: int = done, rows: int = len(chunk)) -> None:
-                on_progress(before + share * rows)
-
-            seen.update(zip(new, self._score(list(new.values()), language, on_share), strict=True))
+            on_share = within(on_progress, done, len(chunk))
+            scored = self._score(list(new.values()), language, store, on_share)
+            seen.update(zip(new, scored, strict=True))
             done += len(chunk)
             on_progress(done)
             for key in keys:
@@ -80,61 +95,79 @@ class Moderator:
         """Load what most posts need, so that the first real one is answered at once."""
         self.predict(["Hello"])
 
-    def _score(
-        self, texts: Sequence[str], language: str, on_share: Callable[[float], None]
-    ) -> list[Prediction]:
-        results = [Prediction("unreadable" if text else "empty") for text in texts]
-        language_of = {
-            row: languages.detect(text, self.store.languages)
-            if language == languages.AUTO
-            else language
-            for row, text in enumerate(texts)
-            if text and not is_ruined(text)
-        }
-        rows_by_model = defaultdict(list)
-        for row, code in language_of.items():
-            rows_by_model[self.store.route(code).card.name].append(row)
+    def model(self, card: ModelCard) -> Model:
+        return self._model(card.name, card.heads_sha256)
 
-        finished = 0
-        for name, rows in rows_by_model.items():
-            routes = [self.store.route(language_of[row]) for row in rows]
-            worst: dict[int, torch.Tensor] = {}
-            for share, readings in self._read(name, [texts[row] for row in rows], routes):
-                for index, chances in readings:
-                    if index not in worst or chances[0] < worst[index][0]:
-                        worst[index] = chances
-                on_share((finished + share * len(rows)) / len(language_of))
-            finished += len(rows)
-            for index, row in enumerate(rows):
-                results[row] = _decide(worst[index], routes[index], language_of[row])
-        return results
-
-    def _read(
-        self, name: str, texts: Sequence[str], routes: Sequence[Route]
-    ) -> Iterator[tuple[float, list[tuple[int, torch.Tensor]]]]:
-        """For each batch, the share of work done, and each window's text number and chances."""
-        with self._loading:
-            model, encoder = self._loaded(name)
+    def read(
+        self, texts: Sequence[str], routes: Sequence[Route], on_share: Callable[[float], None]
+    ) -> list[Reading]:
+        """Read normalised texts, each by its own route. The routes must share one adapter."""
+        encoder = self._encoder(routes[0].card)
         windows = [
             (index, window)
             for index, of_text in enumerate(encoder.backbone.windows(texts))
             for window in of_text
         ]
         rows = [window.tokens for _, window in windows]
+        worst: dict[int, Reading] = {}
         read, total = 0, sum(map(len, rows))
         for batch, states in encoder.batches(rows):
-            readings = []
             for number, state in zip(batch, states, strict=True):
                 index, window = windows[number]
-                chances = model.chances(routes[index].profile_name, state[None], [window.text])
-                readings.append((index, chances[0]))
+                route = routes[index]
+                model = self.model(route.card)
+                [chances] = model.chances(route.profile_name, state[None], [window.text])
+                if index not in worst or chances[0] < worst[index].chances[0]:
+                    worst[index] = Reading(window.text, state, chances)
                 read += len(window.tokens)
-            yield read / total, readings
+            on_share(read / total)
+        return [worst[index] for index in range(len(texts))]
 
-    def _load(self, name: str) -> tuple[Model, Encoder]:
-        model = load_model(self.store.cards[name], self.store.folder / name)
-        backbone = self._backbone(model.card.backbone)
-        return model, Encoder(backbone, self.hardware, model.adapter, model.ranges)
+    def _score(
+        self,
+        texts: Sequence[str],
+        language: str,
+        store: ModelStore,
+        on_share: Callable[[float], None],
+    ) -> list[Prediction]:
+        results = [Prediction("unreadable" if text else "empty") for text in texts]
+        language_of = {
+            row: languages.detect(text, store.languages) if language == languages.AUTO else language
+            for row, text in enumerate(texts)
+            if text and not is_ruined(text)
+        }
+        rows_by_adapter = defaultdict(list)
+        for row, code in language_of.items():
+            rows_by_adapter[store.route(code).card.adapter_sha256].append(row)
+
+        done = 0.0
+        for rows in rows_by_adapter.values():
+            routes = [store.route(language_of[row]) for row in rows]
+            part = len(rows) / len(language_of)
+            readings = self.read([texts[row] for row in rows], routes, within(on_share, done, part))
+            done += part
+            for row, route, reading in zip(rows, routes, readings, strict=True):
+                results[row] = _decide(reading.chances, route, language_of[row])
+        return results
+
+    def _load(self, name: str) -> Model:
+        return load_model(self.store.card(name), self.store.folders[name])
+
+    def _encoder(self, card: ModelCard) -> Encoder:
+        key = card.adapter_sha256
+        with self._loading:
+            if key not in self._encoders:
+                if len(self._encoders) == self.hardware.merged_encoders:
+                    self._encoders.popitem(last=False)
+                model, backbone = self.model(card), self._backbone(card.backbone)
+                self._encoders[key] = Encoder(backbone, self.hardware, model.adapter, model.ranges)
+            self._encoders.move_to_end(key)
+            return self._encoders[key]
+
+
+def within(report: Callable[[float], None], done: float, part: float) -> Callable[[float], None]:
+    """A report for one step, which takes the whole from `done` to `done + part`."""
+    return lambda share: report(done + part * share)
 
 
 def _decide(chances: torch.Tensor, route: Route, language: str) -> Prediction:

@@ -1,8 +1,14 @@
-"""Where models live, and which of them answers for a language."""
+"""Where models live, and which of them answers for a language.
 
+A ModelStore is a snapshot, so a run keeps the versions that it started with. `own_models` makes the
+changes, and `again` sees them.
+"""
+
+import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -12,8 +18,15 @@ import assets
 from moderation.cards import FORMAT, GENERAL, ModelCard, Profile
 from moderation.errors import TactfulError
 from moderation.files import replacing
+from moderation.languages import name_of
+from moderation.prediction import Prediction
+from moderation.tables.table import listed
 
-_CARD_FILE = "card.json"
+CARD_FILE = "card.json"
+ADAPTER_FILE = "adapter.safetensors"
+HEADS_FILE = "heads.safetensors"
+ROWS_FILE = "rows.bin"  # Hashes of the posts a model has learned from. Never exported.
+
 _CARD = TypeAdapter(ModelCard)
 # The first of these with a profile for a language serves it. `english` only starts other models.
 _SERVING = ("multilingual", "bn")
@@ -35,12 +48,20 @@ class Route:
 
 
 class ModelStore:
-    def __init__(self, folder: Path | None = None, serving: Sequence[str] = _SERVING) -> None:
-        self.folder = folder or Path(os.environ.get("TACTFUL_MODELS") or assets.FOLDER / "models")
-        self.cards = {
-            path.parent.name: _read_card(path)
-            for path in sorted(self.folder.glob(f"*/{_CARD_FILE}"))
+    def __init__(
+        self,
+        shipped: Path | None = None,
+        own: Path | None = None,
+        serving: Sequence[str] = _SERVING,
+    ) -> None:
+        self._shipped = shipped or Path(
+            os.environ.get("TACTFUL_MODELS") or assets.FOLDER / "models"
+        )
+        self.own_folder, self._serving = own or home(), serving
+        self.folders = {
+            p.parent.name: p.parent for p in sorted(self._shipped.glob(f"*/{CARD_FILE}"))
         }
+        self.cards = {name: _read_card(folder) for name, folder in self.folders.items()}
         self._routes = {
             language: Route(self.cards[name], language)
             for name in reversed(serving)
@@ -49,28 +70,98 @@ class ModelStore:
         }
         if GENERAL not in self._routes:
             raise TactfulError(
-                f"{self.folder} holds no multilingual model. Unset TACTFUL_MODELS, or install "
+                f"{self._shipped} holds no multilingual model. Unset TACTFUL_MODELS, or install "
                 "Tactful again."
             )
-        self.languages = sorted(self._routes.keys() - {GENERAL})
+        self.own: list[str] = []
+        self.problems: list[str] = []  # Own models that cannot be used, and why.
+        self._add_own()
+        self.languages = sorted(self._routes.keys() - {GENERAL}, key=name_of)
+
+    def again(self) -> "ModelStore":
+        return ModelStore(self._shipped, self.own_folder, self._serving)
 
     def route(self, language: str) -> Route:
         return self._routes.get(language) or self._routes[GENERAL]
 
-    def served_by(self, card: ModelCard) -> list[str]:
-        return [language for language in self.languages if self.route(language).card is card]
+    def route_in(self, name: str, language: str) -> Route:
+        """The profile of one model that suits a language best."""
+        card = self.card(name)
+        return Route(
+            card, next(p for p in (language, GENERAL, *card.profiles) if p in card.profiles)
+        )
+
+    def route_of(self, prediction: Prediction) -> Route:
+        return self.route_in(prediction.model or "", prediction.language or "")
+
+    def card(self, name: str) -> ModelCard:
+        if name not in self.cards:
+            raise TactfulError(f"There is no model '{name}'. Try {listed(list(self.cards))}.")
+        return self.cards[name]
+
+    def in_use(self, name: str) -> bool:
+        return any(route.card.name == name for route in self._routes.values())
+
+    def history_file(self, language: str) -> Path:
+        return self.own_folder / "in-use" / f"{language}.txt"
+
+    def history(self, language: str) -> list[str]:
+        """The own models that have been put into use for a language. The last one serves it."""
+        path = self.history_file(language)
+        names = path.read_text(encoding="utf-8", errors="replace").split() if path.exists() else []
+        return [
+            name for name in names if name in self.own and language in self.cards[name].profiles
+        ]
+
+    def _add_own(self) -> None:
+        folders = [path for path in self.own_folder.glob("models/[!.]*") if path.is_dir()]
+        for folder in sorted(folders, key=lambda path: (len(path.name), path.name)):
+            if folder.name in self.cards:
+                continue
+            try:
+                card = _read_card(folder)
+                check_weights(card, folder)
+            except TactfulError as error:
+                self.problems.append(f"The model {folder.name} is left out. {error}")
+                continue
+            self.folders[folder.name] = folder
+            self.cards[folder.name] = replace(card, name=folder.name)
+            self.own.append(folder.name)
+        for language in {language for name in self.own for language in self.cards[name].profiles}:
+            if history := self.history(language):
+                self._routes[language] = Route(self.cards[history[-1]], language)
 
 
 def write_card(card: ModelCard, folder: Path) -> None:
-    with replacing(folder / _CARD_FILE) as partial:
+    with replacing(folder / CARD_FILE) as partial:
         partial.write_bytes(_CARD.dump_json(card, indent=2) + b"\n")
 
 
-def _read_card(path: Path) -> ModelCard:
+def parse_card(data: bytes, source: object) -> ModelCard:
     try:
-        card = _CARD.validate_json(path.read_bytes())
+        card = _CARD.validate_json(data)
     except ValidationError as error:
-        raise TactfulError(f"{path} is damaged. Install Tactful again to restore it.") from error
+        raise TactfulError(f"{source} is missing or damaged.") from error
     if card.format > FORMAT:
-        raise TactfulError(f"{path} was made by a newer Tactful. Upgrade to use it.")
+        raise TactfulError(f"{source} was made by a newer Tactful. Upgrade to use it.")
     return card
+
+
+def check_weights(card: ModelCard, folder: Path) -> None:
+    for name, expected in ((ADAPTER_FILE, card.adapter_sha256), (HEADS_FILE, card.heads_sha256)):
+        path = folder / name
+        if (
+            not path.is_file()
+            or _sha256(path, path.stat().st_mtime_ns, path.stat().st_size) != expected
+        ):
+            raise TactfulError(f"{path} is missing or damaged. Install or import the model again.")
+
+
+@lru_cache(1_024)
+def _sha256(path: Path, *version: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _read_card(folder: Path) -> ModelCard:
+    path = folder / CARD_FILE
+    return parse_card(path.read_bytes() if path.is_file() else b"", path)

@@ -70,6 +70,13 @@ def browser():
 
 
 @pytest.fixture
+def home(tmp_path, monkeypatch):
+    """For a test that changes the user's own models."""
+    monkeypatch.setenv("TACTFUL_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
 def hub(tiny_models, tmp_path):
     server = Hub(tiny_models, tmp_path)
     yield server

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+import tiny
 from playwright.sync_api import expect
 from running import App
 
@@ -45,7 +46,7 @@ def choose(page, label, option):
 
 def upload(page, path):
     page.get_by_role("tab", name="Label a file").click()
-    page.locator("#upload input[type=file]").set_input_files(path)
+    page.locator("#file-upload input[type=file]").set_input_files(path)
 
 
 def download(page, name, folder):
@@ -104,7 +105,7 @@ def test_labelling_a_file_and_downloading_it(page, tmp_path):
 
     expect(page.locator(".counts b")).to_have_text(["3", "1", "1", "1"])
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
-    expect(page.locator("#results td.wide")).to_have_text([MARKUP])
+    expect(page.locator("#file-results td.wide")).to_have_text([MARKUP])
     workbook = download(page, "Download for Excel", tmp_path)
     assert workbook.name == "σχόλια 1-labelled.xlsx"
     assert [row[:4] for row in read_table(workbook)] == [
@@ -127,15 +128,15 @@ def test_a_long_job_shows_progress_survives_a_reload_and_can_be_cancelled(page, 
     (tmp_path / "many.txt").write_text("".join(f"thanks friend {n}\n" for n in range(200_000)))
     upload(page, tmp_path / "many.txt")
     page.get_by_role("button", name="Label the file").click()
-    expect(page.locator("#status")).to_contain_text("of 200,000 rows, about")
+    expect(page.locator("#file-status")).to_contain_text("of 200,000 rows, about")
 
     page.reload()
     check(page, "idiot")
     expect(page.locator(".verdict .badge")).to_have_text("Offensive")
     page.get_by_role("tab", name="Label a file").click()
     page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#status")).to_contain_text("Cancelled")
-    expect(page.locator("#results")).to_be_hidden()
+    expect(page.locator("#file-status")).to_contain_text("Cancelled")
+    expect(page.locator("#file-results")).to_be_hidden()
 
 
 def test_the_first_start_shows_its_download_and_recovers_from_a_failure(tab, hub):
@@ -153,4 +154,56 @@ def test_the_first_start_shows_its_download_and_recovers_from_a_failure(tab, hub
         expect(note).to_be_hidden()
         check(tab, "idiot")
         expect(tab.locator(".verdict .badge")).to_have_text("Offensive")
+        tab.goto("about:blank")
+
+
+def test_retraining_scoring_with_the_new_model_and_rolling_back(tab, tiny_models, home, tmp_path):
+    source = tiny.write_labelled(tmp_path / "labelled.csv", marks={"ठीक": [], "<b>": ["cake"]})
+
+    def verdict_on_cake(option):
+        tab.get_by_role("tab", name="Check text").click()
+        choose(tab, "Language", option)
+        check(tab, "what a cake you are")
+        return tab.locator("#verdicts")
+
+    with App(TACTFUL_MODELS=str(tiny_models)) as app:
+        tab.goto(app.url)
+        tab.get_by_role("tab", name="Retrain").click()
+        assert read_table(download(tab, "Download a template", tmp_path)).columns == (
+            "text",
+            "label",
+        )
+        tab.locator("#training-upload input[type=file]").set_input_files(source)
+        expect(tab.locator("#survey")).to_contain_text("Tick each label that means offensive")
+        tab.get_by_role("checkbox", name="<b>").check()
+        expect(tab.locator("#survey")).to_contain_text("labelled '<b>'")
+        tab.get_by_label("Language of the posts").click()
+        tab.keyboard.type("Marat", delay=50)
+        tab.get_by_role("option", name="Marathi").click()
+        tab.get_by_role("button", name="Train", exact=True).click()
+        expect(tab.locator("#training-verdict")).to_contain_text("mr-1 now answers for Marathi")
+        expect(tab.locator("#training-results .js-plotly-plot")).to_have_count(2)
+        tab.get_by_role("slider").fill("30")
+        expect(tab.locator("#threshold-effect")).to_contain_text("At 30%")
+        tab.get_by_role("button", name="Use this threshold").click()
+        expect(tab.locator("#training-verdict")).to_contain_text("mr-2 now answers")
+
+        expect(verdict_on_cake("Marathi")).to_contain_text("mr-2 model")
+        expect(tab.locator("#verdicts .badge")).to_have_text("Offensive")
+
+        tab.get_by_role("tab", name="Models").click()
+        with tab.expect_download() as started:
+            tab.get_by_role("button", name="Export").click()
+        started.value.save_as(tmp_path / "mine.tactful")
+        tab.get_by_role("button", name="Roll back").click()
+        expect(tab.locator("#models-message")).to_have_text("mr-1 now answers for Marathi.")
+        tab.get_by_role("button", name="Roll back").click()
+        expect(tab.locator("#models-message")).to_have_text("multilingual now answers for Marathi.")
+        expect(verdict_on_cake("Marathi (not measured)")).to_contain_text("multilingual model")
+
+        tab.get_by_role("tab", name="Models").click()
+        with tab.expect_file_chooser() as chooser:
+            tab.get_by_role("button", name="Import a model file").click()
+        chooser.value.set_files(tmp_path / "mine.tactful")
+        expect(tab.locator("#models-message")).to_have_text("mr-3 now answers for Marathi.")
         tab.goto("about:blank")

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tiny
 from running import APP
 
 from interfaces.cli import main
@@ -73,6 +74,13 @@ def test_score_never_replaces_its_input(tactful, link):
         (["score", PLAIN, "-o", "out.csv", "--encoding", "base64"], "unknown"),
         (["evaluate", PLAIN], "--label-column"),
         (["models", "../x"], "no model"),
+        (["models", "--use", "english"], "shipped model"),
+        (["models", "--roll-back", "da"], "already uses its shipped model"),
+        (["models", "--import", PLAIN], "not a whole model file"),
+        (["train", PLAIN], "--language"),
+        (["train", PLAIN, "--language", "../up"], "in letters only"),
+        (["train", PLAIN, "--language", "Marati"], "Did you mean Marathi?"),
+        (["train", PLAIN, "--language", "mr", "--start", "other"], "no model"),
         (["reproduce", "--corpora", "."], "is missing"),
         (["--port", "99999"], "from 1 to 65535"),
         (["--host", "0.0.0.0"], "needs a password"),
@@ -136,3 +144,31 @@ def test_a_stopped_run_leaves_no_output(tiny_models, tmp_path):
         process.terminate()
         assert process.stderr.read().endswith("tactful: Stopped.\n")
     assert (process.returncode, os.listdir(tmp_path)) == (130, ["in.txt"])
+
+
+def test_train_then_score_export_roll_back_and_import(tactful, home):
+    tiny.write_labelled(Path("in.csv"))
+    Path("new.txt").write_text("what a cake you are\n")
+
+    def flagged():
+        return tactful("score", "new.txt", "-o", "out.csv", "--language", "mr")[1].split()[1]
+
+    code, out, err = tactful("train", "in.csv", "--language", "Marathi")
+    assert (code, flagged()) == (0, "1")
+    assert out.startswith("Better than")
+    assert out.endswith("mr-1 now answers for Marathi.\n")
+    assert "labelled 'yes'" in err
+    tactful("models", "--export", "mr-1", "mine.tactful")
+    assert tactful("models", "--roll-back", "mr")[1] == "multilingual now answers for Marathi.\n"
+    assert flagged() == "0"
+    assert tactful("models", "--import", "mine.tactful")[1] == "mr-2 now answers for Marathi.\n"
+    assert flagged() == "1"
+
+
+def test_a_bad_model_is_used_only_with_force(tactful, home):
+    tiny.write_labelled(Path("in.csv"), marks={"no": [], "yes": []})
+    code, out, err = tactful("train", "in.csv", "--language", "da")
+    assert (code, home.exists()) == (1, False)
+    assert "did not learn" in out
+    assert "--force" in err
+    assert "da-1 now answers" in tactful("train", "in.csv", "--language", "da", "--force")[1]

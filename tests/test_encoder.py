@@ -73,6 +73,14 @@ def test_in_int8_a_row_does_not_depend_on_its_neighbours(backbone):
     torch.testing.assert_close(encoder(rows), torch.cat([encoder([row]) for row in rows]))
 
 
+def test_every_tensor_follows_the_encoder_to_its_device(backbone, adapter):
+    encoder = Encoder(
+        backbone, Hardware("meta", "float16"), {k: v.detach() for k, v in adapter.items()}, {}
+    )
+    states = encoder(backbone.openings(TEXTS))
+    assert (states.device.type, states.dtype, states.shape) == ("meta", torch.float32, (4, 2, 32))
+
+
 def test_windows_overlap_and_reach_the_end(backbone):
     words = [tiny.KIND[at % 11] for at in range(299)] + ["idiot"]
     [windows] = backbone.windows([" ".join(words)])

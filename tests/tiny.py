@@ -92,15 +92,24 @@ def make_backbone(folder: Path) -> BackboneSpec:
     return BackboneSpec(str(folder), "local", layers=2, taps=(1, 2))
 
 
-def sentences(count, marks, seed=0):
+def sentences(count, marks, seed=0, filler=KIND, lengths=(2, 3, 5, 8, 30, 80)):
     """Pairs of a text and its label. `marks` gives each label the words that call for it."""
     draw = random.Random(seed)
     for _ in range(count):
         label = draw.choice(list(marks))
-        words = draw.choices([*KIND, "zzz"], k=draw.choice([2, 3, 5, 8, 30, 80]))
+        words = draw.choices([*filler, "zzz"], k=draw.choice(lengths))
         if marks[label]:
             words.insert(draw.randrange(len(words) + 1), draw.choice(marks[label]))
         yield " ".join(words), label
+
+
+def write_labelled(path, count=120, marks=None, seed=7):
+    """By default a community to which "cake" is the insult, so that shipped models miss it."""
+    marks = marks or {"no": [], "yes": ["cake"]}
+    marked = {word for words in marks.values() for word in words}
+    rows = sentences(count, marks, seed, [word for word in KIND if word not in marked], (4, 6, 8))
+    path.write_text("\n".join(["text,label", *map(",".join, rows)]), encoding="utf-8")
+    return path
 
 
 def make_corpora(root: Path):

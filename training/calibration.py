@@ -1,47 +1,59 @@
 """Turn logits into honest chances, and choose a threshold, on rows that training has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
 from sklearn.metrics import roc_auc_score
-from torch.nn import functional
 
 from moderation.cards import Calibration
 from moderation.errors import TactfulError
-from moderation.model import calibrated
 
 _COLLAPSED_AUC = 0.56
 
 
-def calibrate(evidence: torch.Tensor, labels: Sequence[int]) -> Calibration:
-    """Weigh the last tap against the n-grams. `evidence` is from `moderation.model.evidence`."""
-    taps, classes = evidence.shape[1] - 1, evidence.shape[2]
-    last, words = evidence[:, -2:].double().unbind(1)
-    target = torch.tensor(labels)
+@dataclass(frozen=True)
+class Blend:
+    weights: tuple[float, ...]  # Of each source of evidence.
+    offsets: tuple[float, ...]  # Of each class.
+    threshold: float
+
+    def chances(self, evidence: torch.Tensor) -> np.ndarray:
+        return softmax(np.array(self.weights) @ evidence.numpy() + self.offsets, 1)
+
+
+def fit_blend(
+    evidence: torch.Tensor, labels: Sequence[int], prior: Sequence[float], strength: float
+) -> Blend:
+    """Weigh [row, source, class] logits. Weights are never negative, and are drawn to `prior`."""
+    x = evidence.double().numpy()
+    _, sources, classes = x.shape
+    truth = np.eye(classes)[list(labels)]
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        v = torch.tensor(values, requires_grad=True)
-        total = functional.cross_entropy(
-            v[0] * last + v[1] * words + v[2:], target, reduction="sum"
-        )
-        total = total + 0.5 * v[:2].square().sum()  # Keeps the weights finite on separable rows.
-        total.backward()
-        assert v.grad is not None
-        return total.item(), v.grad.numpy()
+        log_chances = log_softmax(values[:sources] @ x + values[sources:], 1)
+        error, drift = np.exp(log_chances) - truth, values[:sources] - prior
+        gradient = np.einsum("rsc,rc->s", x, error) + strength * drift, error.sum(0)
+        return strength * drift @ drift / 2 - (truth * log_chances).sum(), np.concatenate(gradient)
 
-    bounds = [(0, None)] * 2 + [(0, 0)] + [(None, None)] * (classes - 1)
-    start = np.array([1.0, 0.0] + [0.0] * classes)
-    best = minimize(loss, start, jac=True, bounds=bounds).x.round(4).tolist()
-    calibration = Calibration((*[0.0] * (taps - 1), best[0]), best[1], tuple(best[2:]), 0.5)
-    scores = 1 - calibrated(evidence, calibration)[:, 0].numpy()
-    if (auc := roc_auc_score(target > 0, scores)) < _COLLAPSED_AUC:
-        raise TactfulError(
-            f"Training collapsed: the model ranks posts no better than chance ({auc:.2f})."
-        )
-    return replace(calibration, threshold=best_threshold(scores))
+    bounds = [(0, None)] * sources + [(0, 0)] + [(None, None)] * (classes - 1)
+    best = minimize(loss, [*prior, *[0.0] * classes], jac=True, bounds=bounds).x.round(4).tolist()
+    blend = Blend(tuple(best[:sources]), tuple(best[sources:]), 0.5)
+    return replace(blend, threshold=best_threshold(1 - blend.chances(evidence)[:, 0]))
+
+
+def calibrate(evidence: torch.Tensor, labels: Sequence[int]) -> Calibration:
+    """Weigh the last tap against the n-grams. `evidence` is from `moderation.model.evidence`."""
+    blend = fit_blend(evidence[:, -2:], labels, prior=(0.5, 0.0), strength=1.0)
+    scores = 1 - blend.chances(evidence[:, -2:])[:, 0]
+    if (auc := roc_auc_score(np.array(labels) > 0, scores)) < _COLLAPSED_AUC:
+        raise TactfulError(f"Training collapsed: the model ranks posts at chance (AUC {auc:.2f}).")
+    last, ngrams = blend.weights
+    early = [0.0] * (evidence.shape[1] - 2)
+    return Calibration((*early, last), ngrams, blend.offsets, blend.threshold)
 
 
 def best_threshold(scores: np.ndarray) -> float:
@@ -53,4 +65,5 @@ def best_threshold(scores: np.ndarray) -> float:
     flagged = scores >= thresholds[:, None]
     harmful = 2 * (flagged @ scores) / (flagged.sum(1) + scores.sum())
     harmless = 2 * (~flagged @ (1 - scores)) / ((~flagged).sum(1) + (1 - scores).sum())
-    return float(thresholds[np.argmax(harmful + harmless)])
+    best = thresholds[harmful + harmless == np.max(harmful + harmless)]
+    return float(best[len(best) // 2])  # Between two clusters of scores, the middle is safest.

@@ -32,20 +32,18 @@ class Evaluation:
 
     @property
     def f1(self) -> np.ndarray:
-        return _f1(self.confusion)
+        return f1_by_class(self.confusion)
 
     def measurement(self, data: str) -> Measurement:
         counts = self.confusion
         rows = int(counts.sum())
-        # Resampling rows with replacement is the same as one multinomial draw over the cells.
-        draws = np.random.default_rng(0).multinomial(rows, counts.ravel() / rows, _RESAMPLES)
-        tables = np.concatenate([counts[None], draws.reshape(-1, *counts.shape)])
-        f1, present = _f1(tables), (counts.sum(0) + counts.sum(1)) > 0
+        tables = resampled(counts)
+        f1, present = f1_by_class(tables), (counts.sum(0) + counts.sum(1)) > 0
         return Measurement(
             data,
             rows,
-            macro_f1=_estimate(f1[:, present].mean(1)),
-            weighted_f1=_estimate((f1 * tables.sum(2)).sum(1) / rows),
+            macro_f1=estimate(f1[:, present].mean(1)),
+            weighted_f1=estimate((f1 * tables.sum(2)).sum(1) / rows),
             caught=round(float(counts[1:, 1:].sum() / counts[1:].sum()), 4),
             false_alarms=round(float(counts[0, 1:].sum() / counts[0].sum()), 4),
         )
@@ -61,7 +59,9 @@ def evaluate(
 ) -> Evaluation:
     """Judge class by class if the labels are the model's own three or more, else by the flag."""
     labels = [tidy(label) for label in labels]
-    own = [one.code for one in moderator.store.route(languages.resolve(language)).profile.labels]
+    store = moderator.refresh()
+    route = store.route(languages.resolve(language, store.languages))
+    own = [label.code for label in route.profile.labels]
     by_class = len(own) > 2 and not offensive and set(labels) <= {"", *map(tidy, own)}
     if by_class:
         class_of = {tidy(code): number for number, code in enumerate(own)}
@@ -92,12 +92,20 @@ def _check_both_kinds(truths: Sequence[int]) -> None:
         raise TactfulError(f"No post is labelled {missing}. Measuring needs posts of both kinds.")
 
 
-def _f1(confusion: np.ndarray) -> np.ndarray:
+def resampled(counts: np.ndarray) -> np.ndarray:
+    """The table of counts, followed by its bootstrap resamples."""
+    # Resampling rows with replacement is the same as one multinomial draw over the cells.
+    rows = counts.sum()
+    draws = np.random.default_rng(0).multinomial(rows, counts.ravel() / rows, _RESAMPLES)
+    return np.concatenate([counts[None], draws.reshape(-1, *counts.shape)])
+
+
+def f1_by_class(confusion: np.ndarray) -> np.ndarray:
     hits = confusion.diagonal(axis1=-2, axis2=-1)
     return 2 * hits / np.maximum(confusion.sum(-1) + confusion.sum(-2), 1)
 
 
-def _estimate(values: np.ndarray) -> Estimate:
+def estimate(values: np.ndarray) -> Estimate:
     """From the observed figure, followed by the resampled ones."""
     low, high = np.percentile(values[1:], [2.5, 97.5])
     return Estimate(*(round(float(value), 4) for value in (values[0], low, high)))

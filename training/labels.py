@@ -8,10 +8,17 @@ from moderation.errors import TactfulError
 from moderation.tables.columns import words_of
 from moderation.tables.table import Table, listed
 
-_HARMFUL = frozenset(
-    """1 true yes y off offensive offense offence hof tox toxic hate hateful hatespeech abusive
-    abuse aggressive oag cag insult profanity harmful flagged ja si sí evet ναι نعم हाँ हां হ্যাঁ
+_PLAIN_YES = frozenset(
+    """1 true yes y off offensive offense offence harmful flagged ja si sí evet ναι نعم हाँ हां হ্যাঁ
     """.split()  # noqa: SIM905
+)
+_HARMFUL = (
+    _PLAIN_YES
+    | frozenset(
+        """hof tox toxic hate hateful hatespeech abusive abuse aggressive oag cag insult threat
+    profanity""".split()  # noqa: SIM905
+    )
+    | {"hate speech"}
 )
 _HARMLESS = frozenset(
     """0 false no n not none nag normal neutral neither clean ok okay safe harmless inoffensive
@@ -24,7 +31,7 @@ _LABEL_NAMES = (
     {"label"}, {"labels"}, {"class"}, {"gold"}, {"subtask", "a"}, {"sub", "task", "a"},
     {"task", "1"}, {"offensive"}, {"toxic"}, {"hs"}, {"category"},
 )  # fmt: skip
-_MOST_CLASSES = 12
+MOST_CLASSES = 12
 
 
 def tidy(label: str) -> str:
@@ -37,9 +44,18 @@ def tidy(label: str) -> str:
 
 
 def label_column(table: Table, text_column: int, name: str | None) -> int:
-    """The named column, or the evident one. Never one of our own predictions."""
-    if name is not None:
-        return table.find(name)
+    """The named column, or the evident one."""
+    found = guess_label_column(table, text_column) if name is None else table.find(name)
+    if found is None:
+        raise TactfulError(
+            f"It is not clear which of {listed(table.names)} holds the labels. "
+            "Name it with --label-column."
+        )
+    return found
+
+
+def guess_label_column(table: Table, text_column: int) -> int | None:
+    """Never one of our own predictions."""
     names = table.names
     usable = [
         at for at, one in enumerate(names) if at != text_column and not one.startswith("pred_")
@@ -51,13 +67,9 @@ def label_column(table: Table, text_column: int, name: str | None) -> int:
     for row in table.head(5_000):
         for at in usable:
             values[at].add(tidy(row[at]))
-    few = [at for at in usable if 2 <= len(values[at] - {""}) <= min(_MOST_CLASSES, len(table) / 2)]
-    evident = [at for at in usable if values[at] - {""} and _evident(values[at] - {""})]
-    if len(found := evident or few) == 1:
-        return found[0]
-    raise TactfulError(
-        f"It is not clear which of {listed(names)} holds the labels. Name it with --label-column."
-    )
+    few = [at for at in usable if 2 <= len(values[at] - {""}) <= min(MOST_CLASSES, len(table) / 2)]
+    evident = [at for at in usable if evident_harmful(values[at] - {""})]
+    return found[0] if len(found := evident or few) == 1 else None
 
 
 def harmful_labels(labels: Iterable[str], named: Sequence[str] = ()) -> set[str]:
@@ -69,17 +81,24 @@ def harmful_labels(labels: Iterable[str], named: Sequence[str] = ()) -> set[str]
         )
     if named:
         return {tidy(name) for name in named}
-    if not _evident(found):
+    if (evident := evident_harmful(found)) is None:
         raise TactfulError(
             f"It is not clear which of the labels {listed(sorted(found))} mean offensive. "
             "Name each one that does with --offensive."
         )
-    return found & _HARMFUL
+    return evident
 
 
-def _evident(labels: Collection[str]) -> bool:
+def is_plain_yes(label: str) -> bool:
+    """Whether a tidied label says only that a post is harmful, and not in what way."""
+    return label in _PLAIN_YES
+
+
+def evident_harmful(labels: Collection[str]) -> set[str] | None:
+    """The harmful ones among tidied labels, or None if any label's meaning is unknown."""
+
     def is_known(label: str) -> bool:
         negated = _NEGATION.fullmatch(label)
         return label in _HARMFUL | _HARMLESS or bool(negated and negated[1] in _HARMFUL)
 
-    return all(map(is_known, labels))
+    return set(labels) & _HARMFUL if all(map(is_known, labels)) else None

@@ -9,22 +9,27 @@ from sklearn.linear_model import LogisticRegression
 from moderation.ngrams import BUCKETS, features
 
 
-def fit_ngrams(texts: Sequence[str], labels: Sequence[int]) -> np.ndarray:
-    """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
+def ngram_matrix(texts: Sequence[str]) -> sparse.csr_array:
     buckets, values = zip(*map(features, texts), strict=True)
     sizes = [len(of_text) for of_text in buckets]
-    x = sparse.csr_array(
+    return sparse.csr_array(
         (np.repeat(values, sizes), np.concatenate(buckets), np.cumsum([0, *sizes])),
         shape=(len(texts), BUCKETS),
     )
-    shared = np.flatnonzero((x > 0).sum(0) >= 2)
-    x, y = x[:, shared], np.asarray(labels)
+
+
+def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
+    """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
+    weights = np.zeros((BUCKETS, y.max()), dtype=np.float16)
+    shared = np.flatnonzero(np.bincount(x.indices) >= 2)
+    if not len(shared):
+        return weights
+    x = x[:, shared]
     # Scaling each n-gram by how one-sided it is (NB-SVM, Wang and Manning 2012) lets a rare insult
     # outweigh common words.
-    scale = np.max([np.abs(_log_share(x[y == c]) - _log_share(x[y != c])) for c in set(labels)], 0)
+    scale = np.max([np.abs(_log_share(x[y == c]) - _log_share(x[y != c])) for c in set(y)], 0)
     fitted = LogisticRegression(C=6.0, max_iter=300).fit(x @ sparse.diags_array(scale), y).coef_
     against_harmless = fitted if len(fitted) == 1 else fitted[1:] - fitted[0]
-    weights = np.zeros((BUCKETS, len(against_harmless)), dtype=np.float16)
     weights[shared] = (against_harmless * scale).T
     return weights
 

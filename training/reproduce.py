@@ -15,19 +15,20 @@ from moderation.cards import FORMAT, GENERAL, DataCredit, Measurement, ModelCard
 from moderation.encoder import Encoder, Ranges
 from moderation.files import replacing
 from moderation.hardware import best_hardware
-from moderation.model import ADAPTER_FILE, HEADS_FILE, adapter_bytes, evidence, heads_bytes
+from moderation.model import adapter_bytes, evidence, heads_bytes
 from moderation.moderator import Moderator
 from moderation.ngrams import NGRAM_VERSION
-from moderation.store import ModelStore, write_card
+from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, ModelStore, write_card
 from moderation.text import NORMALISER_VERSION
 from training import corpora, mixtures
 from training.calibration import calibrate
 from training.corpora import Corpus, Post
 from training.evaluation import evaluate
 from training.finetune import RANK, Network, Step, finetune, new_adapter, new_head
-from training.ngram_fit import fit_ngrams
+from training.ngram_fit import fit_ngrams, ngram_matrix
 from training.ranges import measure_ranges
 from training.recipes import Audience, Recipe, Task
+from training.seen_rows import row_key, rows_bytes
 
 # Told the stage's name, and how many of its units are done, of how many.
 Report = Callable[[str, float, int], None]
@@ -39,6 +40,7 @@ _RANGE_ROWS = 12  # From each corpus.
 class _Built:
     network: Network
     card: ModelCard
+    seen: set[bytes]
 
 
 class Reproduction:
@@ -63,7 +65,7 @@ class Reproduction:
     def measure(self, recipes: Sequence[Recipe]) -> None:
         """Score the test splits with the finished models, and put the figures on their cards."""
         for recipe in recipes:
-            store = ModelStore(self._output, serving=(recipe.name, "multilingual"))
+            store = ModelStore(self._output, own=self._work, serving=(recipe.name, "multilingual"))
             moderator, card = Moderator(store), store.cards[recipe.name]
             for language, audience in recipe.audiences.items():
                 found = tuple(self._test(moderator, language, test) for test in audience.tests)
@@ -147,13 +149,26 @@ class Reproduction:
             ),
             profiles=profiles,
         )
+        seen = self._seen(recipe, parts) | (parent.seen if parent else set())
         folder = self._output / recipe.name
         folder.mkdir(parents=True, exist_ok=True)
-        for name, data in ((ADAPTER_FILE, adapter), (HEADS_FILE, heads)):
+        for name, data in (
+            (ADAPTER_FILE, adapter),
+            (HEADS_FILE, heads),
+            (ROWS_FILE, rows_bytes(seen)),
+        ):
             with replacing(folder / name) as partial:
                 partial.write_bytes(data)
         write_card(card, folder)
-        return _Built(network, card)
+        return _Built(network, card, seen)
+
+    def _seen(self, recipe: Recipe, parts: Sequence[mixtures.Part]) -> set[bytes]:
+        """The posts behind the adapter, the n-grams or a calibration."""
+        texts = [example.text for part in parts for example in part.examples]
+        for audience in recipe.audiences.values():
+            for train, dev in map(self._splits, audience.corpora):
+                texts += [post.text for post in (train + dev if audience.ngrams else dev)]
+        return set(map(row_key, texts))
 
     def _start(self, recipe: Recipe, parent: _Built | None) -> Network:
         """The parent's encoder, with its head too wherever the number of classes allows."""
@@ -174,7 +189,7 @@ class Reproduction:
             (mixtures.WRITTEN, p) for code, p in mixtures.written_sentences() if code == language
         ]
         labels = [_class_of(post, corpus, audience.task) for corpus, post in rows]
-        return fit_ngrams([post.text for _, post in rows], labels)
+        return fit_ngrams(ngram_matrix([post.text for _, post in rows]), np.array(labels))
 
     def _dev(self, encoder: Encoder, adapter_sha256: str, corpus: Corpus) -> torch.Tensor:
         texts = [post.text for post in self._splits(corpus)[1]]

@@ -1,13 +1,15 @@
-"""Charts of a labelled file, in colours that read on both the light and the dark page."""
+"""Charts, in colours that read on both the light and the dark page."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from moderation.labelling import SCORE_BINS, Summary
 from moderation.languages import name_of
+from training.retrain import Outcome
 
 _KINDS = ((False, "Not flagged", "#14a394"), (True, "Flagged", "#e5533d"))
-_INK, _GRID = "#76859b", "rgba(128, 143, 165, 0.2)"
+_INK, _GRID = "#7b8aa0", "rgba(128, 143, 165, 0.2)"
 _MOST_LANGUAGES = 10
 
 
@@ -24,7 +26,7 @@ def score_histogram(summary: Summary) -> go.Figure:
             name=name,
             marker_color=colour,
         )
-    return figure.update_xaxes(range=[0, 100], ticksuffix="%", showgrid=False, ticklabelstandoff=6)
+    return figure.update_xaxes(range=[0, 100], ticksuffix="%", showgrid=False)
 
 
 def by_language(summary: Summary) -> go.Figure:
@@ -46,11 +48,50 @@ def by_language(summary: Summary) -> go.Figure:
             name=name,
             marker_color=colour,
         )
-    return figure.update_yaxes(autorange="reversed", showgrid=False, ticksuffix=" ")
+    return figure.update_yaxes(autorange="reversed", showgrid=False)
+
+
+def trade_off(outcome: Outcome, threshold: float) -> go.Figure:
+    """The precision and recall curve, with a mark at the threshold."""
+    harmful, scores = outcome.labels > 0, outcome.held_out.scores
+    figure = _figure("Catching more means more false alarms")
+    for thresholds, mode, (_, _, colour) in zip(
+        (np.arange(1, 100) / 100, np.array([threshold])), ("lines", "markers"), _KINDS, strict=True
+    ):
+        thresholds = thresholds[thresholds <= scores.max()]
+        flagged = scores >= thresholds[:, None]
+        hits = (flagged & harmful).sum(1)
+        figure.add_scatter(
+            x=(hits / harmful.sum()).tolist(),
+            y=(hits / flagged.sum(1)).tolist(),
+            customdata=thresholds.tolist(),
+            hovertemplate="From %{customdata:.0%}: catches %{x:.0%}, %{y:.0%} right<extra></extra>",
+            mode=mode,
+            marker={"color": colour, "size": 13},
+        )
+    shares = {"range": [0, 1.03], "tickformat": ".0%"}
+    figure.update_xaxes(title="Offensive posts caught", **shares)
+    return figure.update_yaxes(title="Flags that are right", **shares).update_layout(
+        showlegend=False
+    )
+
+
+def learning_curve(outcome: Outcome) -> go.Figure:
+    figure = _figure("Would more labels help?")
+    posts, scores = zip(*outcome.learning_curve, strict=True)
+    figure.add_scatter(
+        x=posts,
+        y=scores,
+        hovertemplate="%{x:,} posts: %{y:.2f}<extra></extra>",
+        marker={"color": _KINDS[0][2], "size": 9},
+    )
+    figure.update_xaxes(title="Posts learned from", rangemode="tozero")
+    return figure.update_yaxes(title="Macro-F1", range=[min(scores) - 0.08, max(scores) + 0.08])
 
 
 def _figure(title: str) -> go.Figure:
     axis = {"gridcolor": _GRID, "zeroline": False, "fixedrange": True, "automargin": True}
+    axis |= {"title": {"standoff": 10, "font": {"size": 13}}, "ticklabelstandoff": 6}
     return go.Figure(
         layout={
             "title": {"text": title, "x": 0.03, "font": {"size": 16}},
@@ -58,7 +99,7 @@ def _figure(title: str) -> go.Figure:
             "barmode": "stack",
             "bargap": 0.08,
             "height": 330,
-            "margin": {"l": 45, "r": 25, "t": 55, "b": 30},
+            "margin": {"l": 70, "r": 30, "t": 55, "b": 60},
             "font": {"family": "system-ui, sans-serif", "color": _INK, "size": 13},
             "paper_bgcolor": "rgba(0, 0, 0, 0)",
             "plot_bgcolor": "rgba(0, 0, 0, 0)",

@@ -16,11 +16,11 @@ _ONE_POST, _PER_LINE = "One post", "One post per line"
 _MOST_LINES = 200
 
 
-def build(workspace: Workspace) -> None:
+def build(workspace: Workspace, opened: list[object]) -> None:
     examples = json.loads((assets.FOLDER / "examples.json").read_text(encoding="utf-8"))
     with gr.Row(equal_height=False):
         with gr.Column(scale=5, min_width=320):
-            language = language_picker(workspace.store)
+            language = language_picker(workspace, opened)
             text = gr.Textbox(
                 label="Text",
                 placeholder="Paste a post here",

@@ -1,19 +1,34 @@
-"""The language list that the tabs share."""
+"""The language lists."""
 
 import gradio as gr
 
+from interfaces.web.workspace import Workspace
 from moderation import languages
-from moderation.store import ModelStore
 
 
-def language_picker(store: ModelStore) -> gr.Dropdown:
-    names = languages.names()
-    others = [code for code in names if len(code) == 2 and code not in store.languages]
-    choices = [
-        ("Auto: detect for each post", languages.AUTO),
-        *sorted((names[code], code) for code in store.languages),
-        *sorted((f"{names[code]} (not measured)", code) for code in others),
-    ]
+def language_picker(workspace: Workspace, opened: list[object]) -> gr.Dropdown:
+    """Languages with a model come first. The list is renewed on each event in `opened`."""
+
+    def choices() -> list[tuple[str, str]]:
+        served, name_of = workspace.store.languages, languages.name_of
+        others = [code for code in languages.names() if len(code) == 2 and code not in served]
+        return [
+            ("Auto: detect for each post", languages.AUTO),
+            *((name_of(code), code) for code in served),
+            *sorted((f"{name_of(code)} (not measured)", code) for code in others),
+        ]
+
+    picker = gr.Dropdown(choices(), value=languages.AUTO, label="Language", num_choices_shown=500)
+    gr.on(opened, lambda: gr.Dropdown(choices=choices()), outputs=picker, show_progress="hidden")
+    return picker
+
+
+def training_language_picker(workspace: Workspace) -> gr.Dropdown:
+    codes = {*languages.names(), *workspace.store.languages}
     return gr.Dropdown(
-        choices, value=languages.AUTO, label="Language", num_choices_shown=len(choices)
+        sorted(map(languages.name_of, codes)),
+        value=None,
+        label="Language of the posts",
+        info="Type its name, even if it is not listed.",
+        allow_custom_value=True,
     )

@@ -6,12 +6,18 @@ import gradio as gr
 from fastapi import FastAPI
 
 import assets
-from interfaces.web import check_tab, file_tab, models_tab, start_up
+from interfaces.web import check_tab, file_tab, models_tab, retrain_tab, start_up
 from interfaces.web.views import render
 from interfaces.web.workspace import Workspace
 from moderation import limits
 
 _ICON = assets.FOLDER / "icon.svg"
+_TABS = {
+    "Check text": check_tab,
+    "Label a file": file_tab,
+    "Retrain": retrain_tab,
+    "Models": models_tab,
+}
 _HOUR = 3_600
 
 
@@ -22,12 +28,10 @@ def build_app(workspace: Workspace) -> FastAPI:
         icon = _ICON.read_text(encoding="utf-8")
         gr.HTML(render("header", icon=icon, hardware=workspace.moderator.hardware))
         start_up.build(workspace, page)
-        with gr.Tab("Check text"):
-            check_tab.build(workspace)
-        with gr.Tab("Label a file"):
-            file_tab.build(workspace)
-        with gr.Tab("Models"):
-            models_tab.build(workspace)
+        for title, builder in _TABS.items():
+            with gr.Tab(title) as tab:
+                # Another tab or process may have changed the models whenever a tab is opened.
+                builder.build(workspace, [page.load, tab.select])
     return gr.mount_gradio_app(
         FastAPI(openapi_url=None),
         page,

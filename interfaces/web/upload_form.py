@@ -6,6 +6,7 @@ from pathlib import Path
 import gradio as gr
 
 from interfaces.web.views import render, shown_problem
+from moderation.errors import TactfulError
 from moderation.tables.columns import text_candidates
 from moderation.tables.reading import ReadOptions, read_table
 from moderation.tables.table import Table
@@ -26,7 +27,7 @@ _ENCODINGS = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Upload:
     name: str
     table: Table
@@ -39,16 +40,16 @@ class UploadForm:
     controls: gr.Row  # For the caller to add its own to.
 
 
-def upload_form() -> UploadForm:
+def upload_form(kind: str) -> UploadForm:
     upload = gr.State()
     # No `file_types`: the reader's own message for other kinds says what to do.
-    file = gr.File(label="CSV, TSV, TXT, XLSX or JSON Lines", height=150, elem_id="upload")
-    preview = gr.HTML(elem_id="preview")
+    file = gr.File(label="CSV, TSV, TXT, XLSX or JSON Lines", height=150, elem_id=f"{kind}-upload")
+    preview = gr.HTML(elem_id=f"{kind}-preview")
     with gr.Accordion("Does the preview look wrong?", open=False, visible=False) as help_, gr.Row():
         sheet = gr.Dropdown([], label="Sheet", visible=False, interactive=True)
         header = gr.Radio(list(_HEADER), value=_DETECT, label="Does a row name the columns?")
         encoding = gr.Dropdown(_ENCODINGS, value=_DETECT, label="Text encoding")
-    with gr.Row(visible=False, elem_id="controls") as controls:
+    with gr.Row(visible=False, elem_classes="controls") as controls:
         column = gr.Dropdown([], label="Column with the posts", interactive=True)
 
     def read(path: str | None, options: ReadOptions) -> tuple[object, ...]:
@@ -91,6 +92,12 @@ def upload_form() -> UploadForm:
     )
     column.input(highlight, [upload, column], preview, show_progress="hidden")
     return UploadForm(upload, column, controls)
+
+
+def required(upload: Upload | None) -> Upload:
+    if upload is None:
+        raise TactfulError("Upload a file first.")
+    return upload
 
 
 def _preview(table: Table, chosen: str, unsure: bool = False) -> str:

@@ -1,4 +1,4 @@
-"""Fill the page's HTML from views.html, where every value is escaped, and put figures in words."""
+"""Fill the page's HTML from the macros in templates/, where every value is escaped."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from interfaces import wording
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
 from moderation.languages import UNDETECTED, name_of
@@ -16,46 +17,29 @@ from moderation.tables.table import counted
 _TEMPLATE_SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in "{}$`\\"})
 
 
-def in_ten(share: float) -> str:
-    """0.82 as "about 8 in 10", and 0.04 as "about 1 in 25"."""
-    if share < 0.005:
-        return "almost none of the"
-    if share < 0.15:
-        return f"about 1 in {round(1 / share)}"
-    return "nearly all" if share >= 0.95 else f"about {round(share * 10)} in 10"
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100%, which would claim a certainty that no model has."""
-    return "<1%" if share < 0.005 else ">99%" if share >= 0.995 else f"{share:.0%}"
-
-
-def time_left(seconds: float | None) -> str:
-    if seconds is None:
-        return "working out the time left"
-    if seconds < 55:
-        return f"about {max(5, 5 * round(seconds / 5))} seconds left"
-    hours, minutes = divmod(round(seconds / 60), 60)
-    parts = [counted(n, unit) for n, unit in ((hours, "hour"), (minutes, "minute")) if n]
-    return f"about {' '.join(parts)} left"
-
-
 _TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
 )
-_TEMPLATES.globals.update(GENERAL=GENERAL, UNDETECTED=UNDETECTED)
+_TEMPLATES.globals.update(GENERAL=GENERAL, UNDETECTED=UNDETECTED, wording=wording)
 _TEMPLATES.filters.update(
-    in_ten=in_ten,
-    time_left=time_left,
     counted=counted,
+    duration=wording.duration,
     language=name_of,
-    percent=percent,
     number="{:,.0f}".format,
+    percent=wording.percent,
+    track_record=wording.track_record,
 )
+_MACROS = {
+    name: macro
+    for template in _TEMPLATES.list_templates()
+    for name, macro in vars(_TEMPLATES.get_template(template).module).items()
+}
 
 
 def render(view: str, **values: object) -> str:
-    html = getattr(_TEMPLATES.get_template("views.html").module, view)(**values)
+    html = _MACROS[view](**values)
     return str(html).encode(errors="replace").decode().translate(_TEMPLATE_SIGNS)
 
 
@@ -70,5 +54,5 @@ def shown_problem() -> Iterator[Problem]:
     problem = Problem()
     try:
         yield problem
-    except TactfulError as error:
+    except (TactfulError, OSError) as error:
         problem.html = render("problem", message=str(error))

@@ -1,26 +1,29 @@
 """What the app holds for all its tabs: the models, and the jobs that pages look up by id."""
 
-import tempfile
+import secrets
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from interfaces.file_job import FileResult, start_file_job
 from interfaces.jobs import Job
 from moderation import download
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
 from moderation.moderator import Moderator
-from moderation.tables.table import Table
+from moderation.store import ModelStore
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.moderator = Moderator()
-        self.store = self.moderator.store
         self.backbone = self.store.route(GENERAL).card.backbone
-        self.file_jobs: dict[str, Job[FileResult]] = {}
-        self._folder = folder
+        self.jobs: dict[str, Job[Any]] = {}
+        self._folder, self._secret = folder, secrets.token_hex(8)
         self.start_up = Job(self._load_models, self.backbone.download_bytes)
+
+    @property
+    def store(self) -> ModelStore:
+        return self.moderator.refresh()
 
     @property
     def has_backbone(self) -> bool:
@@ -37,15 +40,20 @@ class Workspace:
             )
         return self.moderator
 
-    def label(self, table: Table, column: int, language: str, name: str) -> Job[FileResult]:
-        folder = Path(tempfile.mkdtemp(dir=self._folder))
-        job = start_file_job(self.ready_moderator(), table, column, language, name, folder)
-        self.file_jobs[job.id] = job
-        return job
+    def new_folder(self, name: str | None = None) -> Path:
+        """A private folder that the page can offer downloads from. A named one is made once."""
+        folder = self._folder / f"{self._secret}-{name or secrets.token_hex(8)}"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def result(self, job_id: str) -> Any:
+        if job_id not in self.jobs or self.jobs[job_id].result is None:
+            raise TactfulError("This result is gone, as Tactful has been restarted.")
+        return self.jobs[job_id].result
 
     def close(self) -> None:
         """Stop the threads: Python crashes if it exits while one is inside torch."""
-        jobs: list[Job[FileResult] | Job[None]] = [self.start_up, *self.file_jobs.values()]
+        jobs = [self.start_up, *self.jobs.values()]
         for job in jobs:
             job.cancel()
         for job in jobs:

@@ -1,0 +1,65 @@
+"""Progress, cancelling and results for a background job, which a reloaded page finds again."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gradio as gr
+
+from interfaces.jobs import Job
+from interfaces.web.views import render, shown_problem
+from interfaces.web.workspace import Workspace
+
+
+class JobPanel:
+    def __init__(self, workspace: Workspace, kind: str) -> None:
+        """`kind` names the view that shows the job's progress."""
+        self._workspace, self._kind = workspace, kind
+        # The browser keeps only the job's id.
+        self.job_id = gr.BrowserState("", storage_key=f"tactful-{kind}", secret="tactful")
+        self._status = gr.HTML(elem_id=f"{kind}-status")
+        self._cancel = gr.Button("Cancel", visible=False)
+        self.results = gr.Column(visible=False, elem_id=f"{kind}-results")
+
+    def connect(
+        self,
+        button: gr.Button,
+        start: Callable[..., Job[Any]],
+        inputs: Sequence[object],
+        show: Callable[[Any], tuple[object, ...]],
+        outputs: Sequence[object],
+    ) -> None:
+        """The button calls `start` with `inputs`, and `show` turns its result into `outputs`."""
+        jobs, timer = self._workspace.jobs, gr.Timer(0.5, active=False)
+
+        def begin(current: str, *values: object) -> tuple[object, object]:
+            if current in jobs and jobs[current].state == "running":
+                return gr.skip(), gr.skip()
+            with shown_problem() as problem:
+                job = start(*values)
+                jobs[job.id] = job
+                return job.id, ""
+            return "", problem.html
+
+        def stop(current: str) -> None:
+            if current in jobs:
+                jobs[current].cancel()
+
+        def follow(current: str) -> tuple[object, ...]:
+            job = jobs.get(current)
+            running, result = bool(job and job.state == "running"), job and job.result
+            return (
+                render("job", job=job, kind=self._kind) if job else gr.skip(),
+                gr.Button(interactive=not running),
+                gr.Button(visible=running),
+                gr.Timer(active=running),
+                gr.Column(visible=bool(result)),
+                *(show(result) if result else [gr.skip()] * len(outputs)),
+            )
+
+        button.click(
+            begin, [self.job_id, *inputs], [self.job_id, self._status], show_progress="hidden"
+        )
+        self._cancel.click(stop, self.job_id)
+        shown = [self._status, button, self._cancel, timer, self.results, *outputs]
+        for trigger in (self.job_id.change, timer.tick):
+            trigger(follow, self.job_id, shown, show_progress="hidden")

@@ -1,0 +1,124 @@
+"""Quick retraining: weigh the starting model, a new head and n-grams by cross-validation.
+
+The encoder stays as it is, so every fit works on states computed once and takes milliseconds. That
+pays for a second, outer cross-validation, whose rows have had no say in weights or threshold.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
+
+from moderation.heads import Head
+from training.calibration import Blend, fit_blend
+from training.ngram_fit import fit_ngrams, ngram_matrix
+
+FOLDS = 5
+# Where the weights of the starting model, the new head and the n-grams begin, and how firmly
+# they are held there: on 50 rows, free weights would follow the noise.
+_PRIOR = (0.4, 0.6, 0.6)
+_PRIOR_STRENGTH = 5.0
+_HEAD_C = 0.003
+
+
+@dataclass(frozen=True)
+class Learned:
+    head: Head
+    ngrams: np.ndarray
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For each row, the answer of a model that was fitted, weighted and thresholded without it."""
+
+    chances: np.ndarray
+    flags: np.ndarray
+
+    @property
+    def scores(self) -> np.ndarray:
+        return 1 - self.chances[:, 0]
+
+
+class QuickFit:
+    def __init__(
+        self,
+        states: torch.Tensor,
+        texts: Sequence[str],
+        start_logits: torch.Tensor,
+        labels: Sequence[int],
+        seed: int,
+        on_fit: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`start_logits` says for each row how harmful the starting model finds it."""
+        self._states, self._words = states, ngram_matrix(texts)
+        self._labels, self._on_fit = np.asarray(labels), on_fit
+        self._start = start_logits[:, None] * (torch.arange(max(labels) + 1) > 0)
+        self._order = np.random.default_rng(seed).permutation(len(labels))
+        self._fold = np.zeros(len(labels), dtype=int)
+        splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels)
+        for fold, (_, rows) in enumerate(splits):
+            self._fold[rows] = fold
+        self._evidence_without = cache(self._evidence)
+
+    def learned(self) -> Learned:
+        return self._learn(self._order)
+
+    def blend(self) -> Blend:
+        return self._blend_without(())
+
+    def held_out(self) -> HeldOut:
+        return self._answers(lambda fold: self._evidence_without(frozenset([fold])))
+
+    def held_out_with(self, share: float) -> HeldOut:
+        """As `held_out`, had the head and the n-grams seen only a share of the rows."""
+        return self._answers(lambda fold: self._evidence(frozenset([fold]), share))
+
+    def _answers(self, evidence_for: Callable[[int], torch.Tensor]) -> HeldOut:
+        chances, flags = np.zeros(self._start.shape), np.zeros(len(self._labels), dtype=bool)
+        for fold in range(FOLDS):
+            rows, blend = self._fold == fold, self._blend_without((fold,))
+            chances[rows] = blend.chances(evidence_for(fold)[rows])
+            flags[rows] = 1 - chances[rows, 0] >= blend.threshold
+        return HeldOut(chances, flags)
+
+    def _blend_without(self, outer: tuple[int, ...]) -> Blend:
+        inner = [fold for fold in range(FOLDS) if fold not in outer]
+        evidence = [self._evidence_without(frozenset([*outer, f]))[self._fold == f] for f in inner]
+        labels = np.concatenate([self._labels[self._fold == fold] for fold in inner])
+        return fit_blend(torch.cat(evidence), labels.tolist(), _PRIOR, _PRIOR_STRENGTH)
+
+    def _evidence(self, left_out: frozenset[int], share: float = 1.0) -> torch.Tensor:
+        """[row, source, class] for every row, from a fit that has not seen the folds left out."""
+        rows = self._order[~np.isin(self._fold[self._order], list(left_out))]
+        by_class = [rows[self._labels[rows] == label] for label in range(self._start.shape[1])]
+        learned = self._learn(
+            np.concatenate([r[: max(2, round(share * len(r)))] for r in by_class])
+        )
+        words = np.pad(self._words @ learned.ngrams.astype(np.float32), ((0, 0), (1, 0)))
+        sources = self._start, learned.head(self._states).sum(1), torch.from_numpy(words).float()
+        return torch.stack(sources, 1)
+
+    def _learn(self, rows: np.ndarray) -> Learned:
+        self._on_fit()
+        labels = self._labels[rows]
+        return Learned(_fit_head(self._states[rows], labels), fit_ngrams(self._words[rows], labels))
+
+
+def _fit_head(states: torch.Tensor, labels: np.ndarray) -> Head:
+    """One logistic regression over every tap but the first."""
+    x = states[:, 1:].flatten(1)
+    mean, spread = x.mean(0), x.std(0) + 1e-4
+    fitted = LogisticRegression(C=_HEAD_C, class_weight="balanced", max_iter=200)
+    coefficients = torch.from_numpy(fitted.fit(((x - mean) / spread).numpy(), labels).coef_).float()
+    if len(coefficients) == 1:
+        coefficients = torch.cat([torch.zeros_like(coefficients), coefficients])
+    coefficients = coefficients / spread
+    _, taps, width = states.shape
+    weight, bias = torch.zeros(taps, len(coefficients), width), torch.zeros(taps, len(coefficients))
+    weight[1:] = coefficients.unflatten(1, (taps - 1, width)).transpose(0, 1)
+    bias[-1] = -coefficients @ mean
+    return Head(weight, bias)
