@@ -4,7 +4,6 @@ import logging
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 from tqdm import tqdm
@@ -35,14 +34,14 @@ def fetch(spec: BackboneSpec, on_bytes: Callable[[int], None] = lambda done: Non
     if folder := on_disk(spec):
         return folder
 
-    class Bar(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            options.pop("name", None)
-            super().__init__(*args, **options | {"disable": False, "leave": False})
+    furthest = 0  # The hub can run two bars at once: bytes received, and bytes written.
 
+    class Bar(tqdm):
         def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
             super().update(n)
-            on_bytes(int(self.n))
+            furthest = max(furthest, int(self.n))
+            on_bytes(furthest)
 
     print(
         f"Downloading {spec.repository} ({size_of(spec)}) from Hugging Face. This happens once.",

@@ -17,6 +17,8 @@ from moderation.tables.workbook import read_workbook
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", "")
 _JSON_LINES = (".jsonl", ".ndjson")
+# Left to choose among all, chardet takes some Windows files of tweets for mainframe text.
+_OFFICE_ENCODINGS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,11 @@ def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # no
         )
 
     data = path.read_bytes()
-    encoding = options.encoding or chardet.detect(data, max_bytes=len(data))["encoding"] or "utf-8"
+    encoding = (
+        options.encoding
+        or chardet.detect(data, encoding_era=_OFFICE_ENCODINGS, max_bytes=len(data))["encoding"]
+        or "utf-8"
+    )
 
     def lines() -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
