@@ -117,16 +117,17 @@ class Reproduction:
         profiles, ngrams = {}, {}
         for language, audience in recipe.audiences.items():
             task = audience.task
-            if audience.ngrams:
-                ngrams[language] = self._ngrams(language, audience)
+            words = self._ngrams(language, audience, with_dev=False) if audience.ngrams else None
             dev = [(one, post) for one in audience.corpora for post in self._splits(one)[1]]
             states = torch.cat(
                 [self._dev(encoder, adapter_sha256, one) for one in audience.corpora]
             )
             texts = [post.text for _, post in dev]
-            found = evidence(network.heads[task.head], ngrams.get(language), states, texts)
+            found = evidence(network.heads[task.head], words, states, texts)
             calibration = calibrate(found, [_class_of(post, one, task) for one, post in dev])
             profiles[language] = Profile(task.head, task.labels, task.meaning, calibration)
+            if audience.ngrams:  # With their weight settled, they can learn from the dev rows too.
+                ngrams[language] = self._ngrams(language, audience, with_dev=True)
 
         heads = heads_bytes(network.heads, ngrams)
         schedule = recipe.schedule
@@ -183,12 +184,14 @@ class Reproduction:
             return Network(parent.network.adapter, heads)
         return Network(new_adapter(self._backbone, recipe.schedule.seed), heads)
 
-    def _ngrams(self, language: str, audience: Audience) -> np.ndarray:
-        rows = [(one, post) for one in audience.corpora for post in self._splits(one)[0]]
+    def _ngrams(self, language: str, audience: Audience, with_dev: bool) -> np.ndarray:
+        [corpus] = audience.corpora
+        train, dev = self._splits(corpus)
+        rows = [(corpus, post) for post in (train + dev if with_dev else train)]
         rows += [
             (mixtures.WRITTEN, p) for code, p in mixtures.written_sentences() if code == language
         ]
-        labels = [_class_of(post, corpus, audience.task) for corpus, post in rows]
+        labels = [_class_of(post, source, audience.task) for source, post in rows]
         return fit_ngrams(ngram_matrix([post.text for _, post in rows]), np.array(labels))
 
     def _dev(self, encoder: Encoder, adapter_sha256: str, corpus: Corpus) -> torch.Tensor:
