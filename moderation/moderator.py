@@ -109,13 +109,15 @@ class Moderator:
             for window in of_text
         ]
         rows = [window.tokens for _, window in windows]
+        cards = {route.card.name: route.card for route in routes}
+        models = {name: self.model(card) for name, card in cards.items()}
         worst: dict[int, Reading] = {}
         read, total = 0, sum(map(len, rows))
         for batch, states in encoder.batches(rows):
             for number, state in zip(batch, states, strict=True):
                 index, window = windows[number]
                 route = routes[index]
-                model = self.model(route.card)
+                model = models[route.card.name]
                 [chances] = model.chances(route.profile_name, state[None], [window.text])
                 if index not in worst or chances[0] < worst[index].chances[0]:
                     worst[index] = Reading(window.text, state, chances)

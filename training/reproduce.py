@@ -143,7 +143,8 @@ class Reproduction:
             normaliser_version=NORMALISER_VERSION,
             ngram_version=NGRAM_VERSION,
             training=f"LoRA of rank {RANK}, rate {schedule.rate:g}, batches of "
-            f"{schedule.batch_size}, epochs: {schedule.epochs} ({self._hardware}).",
+            f"{schedule.batch_size}, epochs: {schedule.epochs} ({self._hardware})."
+            + (" Character n-grams learn from each language's whole corpus." if ngrams else ""),
             data=tuple(
                 DataCredit(p.corpus.title, p.corpus.credit, p.corpus.terms, len(set(p.examples)))
                 for p in parts

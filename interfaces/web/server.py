@@ -20,7 +20,10 @@ def serve(host: str, port: int | None, open_browser: bool) -> None:
             f"Listening on {host} lets other computers in, so it needs a password. "
             "Set TACTFUL_PASSWORD to one."
         )
-    with _listen(host, port) as listener, tempfile.TemporaryDirectory(prefix="tactful-") as folder:
+    with (
+        _listen(host, port) as listener,
+        tempfile.TemporaryDirectory(prefix="tactful-", ignore_cleanup_errors=True) as folder,
+    ):
         # Gradio reads these on import. Its default cache is shared by every app on the machine.
         os.environ.update(
             GRADIO_TEMP_DIR=str(Path(folder).resolve()), GRADIO_ANALYTICS_ENABLED="False"
