@@ -89,6 +89,11 @@ def test_a_table_without_a_header_keeps_its_first_row(read):
     assert "no column names" in table.notes[0]
 
 
+def test_a_sentence_is_a_post_but_a_question_names_its_column(read):
+    assert len(read("ann,you are the worst of them all\nbo,good morning\n")) == 2
+    assert len(read("Name,What did you think of the event?\nbo,good morning\n")) == 1
+
+
 def test_the_header_option_overrides_the_guess(read):
     assert len(read("text\nhello you\n", header=False)) == 2
     assert read("What did you think?\nGood\n", header=True).columns == ("What did you think?",)

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.tables.columns import is_value, names_text
-from moderation.tables.table import Row, Spool, Table, counted
+from moderation.tables.table import Row, Spool, Table, counted, listed
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -69,7 +69,10 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
         first,
     )
     row, below = rows[at], rows[at + 1 :]
-    is_data = any(is_value(cell) or _recurs(row, place, below) for place, cell in enumerate(row))
+    is_data = any(
+        is_value(cell) or _is_sentence(cell) or _recurs(row, place, below)
+        for place, cell in enumerate(row)
+    )
     return Layout(at, True) if header or not is_data else Layout(first, False)
 
 
@@ -95,8 +98,8 @@ def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[str] = ()
     if not layout.has_header:
         notes.append("Found no column names, so the first row is read as a post.")
         names = ["text"] if body.width == 1 else [f"column {n + 1}" for n in range(body.width)]
-    elif body.width == 1 and not names_text(names[0]):
-        notes.append(f"Read the first row, {names[0][:40]!r}, as the column's name.")
+    elif not any(map(names_text, names)):
+        notes.append(f"Read {listed(names, 4)} as column names, and not as a post.")
     columns = (*names[: body.width], *[""] * (body.width - len(names)))
     return Table(columns, spool, tuple(notes))
 
@@ -134,6 +137,11 @@ def _is_set_apart(row: Row, above: Sequence[Row]) -> bool:
 def usual(sizes: Iterable[int]) -> int:
     counts = Counter(size for size in sizes if size)
     return max(counts, key=lambda size: (counts[size], -size), default=0)
+
+
+def _is_sentence(cell: str) -> bool:
+    """A survey's question is long too, but names its column."""
+    return len(cell.split()) > 5 and not cell.rstrip().endswith(("?", ":", "؟", ")"))
 
 
 def _recurs(row: Row, place: int, below: Sequence[Row]) -> bool:
