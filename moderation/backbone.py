@@ -65,8 +65,6 @@ class Backbone:
             config["layer_norm_eps"],
         )
         self._start, self._end = config["bos_token_id"], config["eos_token_id"]
-        # Memory-mapped: only the rows of the tokens in use are ever read from this 1 GB table.
-        self._words = self._read("embeddings.word_embeddings.weight")
         positions = self._read("embeddings.position_embeddings.weight")
         token_type = self._read("embeddings.token_type_embeddings.weight")[0]
         self._positions = positions[config["pad_token_id"] + 1 :] + token_type
@@ -105,7 +103,8 @@ class Backbone:
         """The input vectors of all rows, end to end, without padding."""
         ids = torch.tensor([token for row in rows for token in row])
         places = torch.tensor([place for row in rows for place in range(len(row))])
-        return self._words[ids] + self._positions[places]
+        # Mapped anew each time, or most of this 1 GB table would come to stay in memory.
+        return self._read("embeddings.word_embeddings.weight")[ids] + self._positions[places]
 
     def layer_weights(self, layer: int, name: str) -> Affine:
         """A fresh float32 copy of one linear map or norm; query, key and value come fused."""
