@@ -22,6 +22,7 @@ def tab(browser):
         page.set_default_timeout(60_000)
         local = ("http://127.0.0.1:", "data:", "blob:")
         page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+        page.on("request", lambda sent: "/queue/" in sent.url and faults.append("can lose clicks"))
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
         yield page

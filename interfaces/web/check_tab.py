@@ -57,7 +57,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
         chip.click(partial(fill_in, code), outputs=inputs).then for code, chip in chips.items()
     ]
     for trigger in (button.click, text.submit, *filled):
-        trigger(check, inputs, verdicts, show_progress="minimal", concurrency_limit=4)
+        trigger(check, inputs, verdicts, show_progress="minimal")
 
 
 def _posts(pasted: str, reading: str) -> list[str]:

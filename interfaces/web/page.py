@@ -32,6 +32,11 @@ def build_app(workspace: Workspace) -> FastAPI:
             with gr.Tab(title) as tab:
                 # Another tab or process may have changed the models whenever a tab is opened.
                 builder.build(workspace, [page.load, tab.select])
+    # Gradio's queue loses the answer to a click made just as its event stream closes, and the page
+    # then waits for ever. Plain requests cannot, and long work is in jobs anyway.
+    for event in page.fns.values():
+        event.queue = False
+    page.config = page.get_config_file()
     return gr.mount_gradio_app(
         FastAPI(openapi_url=None),
         page,

@@ -74,10 +74,13 @@ def build(workspace: Workspace, opened: list[object]) -> None:
         return start_training_job(workspace.ready_moderator(), dataset, code, parent)
 
     choices = [form.upload, form.column, label_column, offensive]
-    uploaded = form.upload.change(offer_columns, choices[:2], [label_column, settings])
+    uploaded = [
+        trigger(offer_columns, choices[:2], [label_column, settings]).then
+        for trigger in form.after_reading
+    ]
     offered = [
         trigger(offer_labels, [form.upload, label_column], offensive).then
-        for trigger in (uploaded.then, label_column.input)
+        for trigger in (*uploaded, label_column.input)
     ]
     for trigger in (*offered, offensive.input, form.column.input):
         trigger(describe, choices, survey, trigger_mode="always_last")

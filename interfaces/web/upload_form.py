@@ -1,7 +1,9 @@
 """Choose a file, see how it was read, and correct that."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -38,6 +40,7 @@ class UploadForm:
     upload: gr.State  # An Upload, or None.
     column: gr.Dropdown
     controls: gr.Row  # For the caller to add its own to.
+    after_reading: list[Callable[..., Any]]  # Each attaches a handler.
 
 
 def upload_form(kind: str) -> UploadForm:
@@ -82,8 +85,8 @@ def upload_form(kind: str) -> UploadForm:
         return _preview(current.table, name) if current else gr.skip()
 
     outputs = [upload, preview, column, sheet, controls, help_]
-    file.change(read_new, file, [*outputs, header, encoding], show_progress_on=preview)
-    gr.on(
+    new = file.change(read_new, file, [*outputs, header, encoding], show_progress_on=preview)
+    again = gr.on(
         [sheet.input, header.input, encoding.input],
         read_again,
         [file, sheet, header, encoding],
@@ -91,7 +94,7 @@ def upload_form(kind: str) -> UploadForm:
         show_progress_on=preview,
     )
     column.input(highlight, [upload, column], preview, show_progress="hidden")
-    return UploadForm(upload, column, controls)
+    return UploadForm(upload, column, controls, [new.then, again.then])
 
 
 def required(upload: Upload | None) -> Upload:
