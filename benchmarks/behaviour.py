@@ -1,4 +1,4 @@
-"""How often harmless talk is flagged: python benchmarks/behaviour.py CORPORA
+"""How often harmless talk is flagged: python -m benchmarks.behaviour CORPORA
 
 The Spanish sentences are model-written, and none is trained on. HateCheck is for reporting only.
 """

@@ -1,59 +1,51 @@
-"""Retrain on five draws of a corpus and score its test split.
+"""Retrain on five draws of a corpus, and set the test score beside the verdict's estimate.
 
-python benchmarks/few_shot.py CORPORA/mold_mr mr --rows 50 100 200
+python -m benchmarks.few_shot CORPORA/mold_mr mr --rows 50 100 200
 """
 
 import argparse
-import random
 import tempfile
-from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from statistics import mean
-from unittest.mock import patch
 
-import torch
+import numpy as np
 
+from benchmarks.draws import DRAWS, draw, rows_of
 from moderation import Moderator
-from moderation.encoder import Encoder, Rows
+from moderation.state_cache import RecentStates, StateCache
 from moderation.store import ModelStore
-from moderation.tables.reading import read_table
 from moderation.tables.table import Spool, Table
 from training.dataset import to_dataset
-from training.evaluation import evaluate
-from training.retrain import DEFAULT_START, keep, retrain
-
-_DRAWS = 5
-_batches = Encoder.batches
-_states: dict[Encoder, dict[tuple[int, ...], torch.Tensor]] = {}
+from training.labels import harmful_labels, tidy
+from training.outcome import keep
+from training.retrain import DEFAULT_START, Plan, retrain
+from training.verdict import measure
 
 
-def remembered_batches(encoder: Encoder, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
-    """Quick retraining leaves the encoder as it is, so the draws can share its states."""
-    known = _states.setdefault(encoder, {})
-    new = list({tuple(row) for row in rows} - known.keys())
-    for batch, states in _batches(encoder, new):
-        known.update(zip((new[at] for at in batch), states, strict=True))
-    yield list(range(len(rows))), torch.stack([known[tuple(row)] for row in rows])
-
-
-def main(folder: Path, language: str, sizes: list[int], start: str) -> None:
-    train, test = read_table(folder / "train.csv"), list(read_table(folder / "test.csv"))
+def main(folder: Path, plan: Plan, sizes: list[int], states: StateCache) -> None:
+    texts, labels = zip(*rows_of(folder / "test.csv"), strict=True)
+    harmful = harmful_labels(map(tidy, labels))
+    truth = np.array([tidy(label) in harmful for label in labels])
     moderator = Moderator()
     for size in sizes:
-        scores, estimates = [], []
-        for seed in range(_DRAWS):
-            rows = random.Random(seed).sample(list(train), len(train))[:size]
-            dataset = to_dataset(Table(train.columns, Spool(rows)), 1, 2, ())
+        scores, estimates, tuned = np.zeros(DRAWS), np.zeros(DRAWS), 0
+        for seed in range(DRAWS):
+            dataset = to_dataset(
+                Table(("text", "label"), Spool(draw(folder, size, seed))), 0, 1, ()
+            )
             with tempfile.TemporaryDirectory() as home:
                 moderator.store = ModelStore(own=Path(home))
-                outcome = retrain(moderator, dataset, language, start, seed)
+                outcome = retrain(moderator, dataset, replace(plan, seed=seed), states=states)
                 keep(moderator.store, outcome)
-                result = evaluate(moderator, [r[1] for r in test], [r[2] for r in test], language)
-            scores.append(result.measurement("").macro_f1.value)
-            estimates.append(outcome.verdict.new.macro_f1.value)
+                found = moderator.stream(texts, plan.language, states=states)
+                flags = np.array([bool(one.flag) for one in found])
+            scores[seed] = measure(truth, flags).macro_f1.value
+            estimates[seed] = outcome.verdict.new.macro_f1.value
+            tuned += bool(outcome.tuning_won)
         print(
-            f"{size} rows from {start}: test macro-F1 {mean(scores):.3f} "
-            f"({min(scores):.3f} to {max(scores):.3f}), verdicts said {mean(estimates):.3f}",
+            f"{size} rows from {plan.start}: test macro-F1 {scores.mean():.3f} {scores.round(3)}; "
+            f"verdicts said {estimates.mean():.3f}, off by {abs(estimates - scores).mean():.3f}"
+            + (f"; fine-tuning kept in {tuned}" if plan.thorough else ""),
             flush=True,
         )
 
@@ -64,6 +56,7 @@ if __name__ == "__main__":
     parser.add_argument("language")
     parser.add_argument("--rows", type=int, nargs="+", default=[50, 100, 200, 500, 1_000])
     parser.add_argument("--start", default=DEFAULT_START)
+    parser.add_argument("--thorough", action="store_true")
     options = parser.parse_args()
-    with patch.object(Encoder, "batches", remembered_batches):
-        main(options.folder, options.language, options.rows, options.start)
+    chosen = Plan(options.language, options.start, options.thorough)
+    main(options.folder, chosen, options.rows, RecentStates(50_000))

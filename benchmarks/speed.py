@@ -1,4 +1,4 @@
-"""Time scoring through Python and the command line: python benchmarks/speed.py CORPORA
+"""Time scoring through Python and the command line: python -m benchmarks.speed CORPORA
 
 Run it on an idle Linux machine, where the peak memory that it reports is in the right unit.
 """

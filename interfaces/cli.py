@@ -91,6 +91,9 @@ def _parser() -> argparse.ArgumentParser:
     _add_input(train, "FILE", language_is_new=True)
     _add_labels(train)
     train.add_argument("--start", default="english", metavar="MODEL", help="default: english")
+    train.add_argument(
+        "--thorough", action="store_true", help="also fine-tune the encoder, in minutes"
+    )
     train.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
     train.add_argument("--force", action="store_true", help="put even a worse model into use")
 

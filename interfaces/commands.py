@@ -22,17 +22,18 @@ def score(options: Namespace) -> None:
     source, target = options.input, options.output
     if source.exists() and target.exists() and target.samefile(source):
         raise TactfulError("The output would replace the input. Give -o another name.")
-    language = languages.resolve(options.language, ModelStore().languages)
+    store = ModelStore()
+    language = languages.resolve(options.language, store.languages)
     table, column = _read(options)
     check_target(table, target)
-    _announce(table, column, language)
+    _announce(store, table, column, language)
 
     from moderation.labelling import label_table
     from moderation.moderator import Moderator
 
     with _Bars() as bars:
         labelled = label_table(
-            Moderator(),
+            Moderator(store),
             table,
             column,
             language,
@@ -45,7 +46,8 @@ def score(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     from training.labels import label_column
 
-    language = languages.resolve(options.language, ModelStore().languages)
+    store = ModelStore()
+    language = languages.resolve(options.language, store.languages)
     table, column = _read(options)
     labels_at = label_column(table, column, options.label_column)
 
@@ -54,14 +56,14 @@ def evaluate(options: Namespace) -> None:
 
     with _Bars() as bars:
         result = evaluation.evaluate(
-            Moderator(),
+            Moderator(store),
             posts(table, column),
             [row[labels_at] for row in table],
             language,
             options.offensive,
             lambda done: bars.show("Scoring", done, len(table)),
         )
-    _announce(table, column, language)
+    _announce(store, table, column, language)
     measurement = result.measurement(options.input.name)
     if options.json:
         details = asdict(result) | {"confusion": result.confusion.tolist()}
@@ -80,18 +82,27 @@ def train(options: Namespace) -> None:
     table, column = _read(options)
     labels_at = label_column(table, column, options.label_column)
     dataset = to_dataset(table, column, labels_at, options.offensive)
-    _announce(table, column, languages.AUTO)
+    _announce(store, table, column, languages.AUTO)
     print(*wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
 
     from moderation.moderator import Moderator
-    from training.retrain import keep, retrain
+    from training.outcome import keep
+    from training.preparation import estimate_seconds
+    from training.retrain import Plan, retrain
+    from training.thorough import Loss
 
-    moderator, stage = Moderator(), f"Training {languages.name_of(language)}"
+    def show_loss(loss: Loss) -> None:
+        if loss.held_out:
+            tqdm.write(f"Epoch {loss.epoch:.2g}: held-out loss {loss.value:.3f}", sys.stderr)
+
+    moderator, stage = Moderator(store), f"Training {languages.name_of(language)}"
+    seconds = estimate_seconds(moderator, dataset, options.thorough)
+    print(f"Training will take {wording.duration(seconds)}.", file=sys.stderr)
+    plan = Plan(language, options.start, options.thorough, options.seed)
     with _Bars() as bars:
         outcome = retrain(
-            moderator, dataset, language, options.start, options.seed,
-            lambda share: bars.show(stage, 100 * share, 100),
-        )  # fmt: skip
+            moderator, dataset, plan, lambda share: bars.show(stage, 100 * share, 100), show_loss
+        )
         bars.show(stage, 100, 100)
     print(reports.verdict(outcome))
     if not (outcome.verdict.accepted or options.force):
@@ -147,9 +158,8 @@ def _read(options: Namespace) -> tuple[Table, int]:
     return table, column
 
 
-def _announce(table: Table, column: int, language: str) -> None:
+def _announce(store: ModelStore, table: Table, column: int, language: str) -> None:
     lines = [f"Read {counted(len(table), 'row')}, with the posts in {table.names[column]!r}."]
-    store = ModelStore()
     if language != languages.AUTO and language not in store.languages:
         name = languages.name_of(language)
         lines.append(f"The general model answers for {name}. It is not measured in this language.")

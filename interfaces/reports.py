@@ -15,7 +15,7 @@ from moderation.tables.table import counted
 if TYPE_CHECKING:  # These import torch, which listing the models does not need.
     from moderation.labelling import Summary
     from training.evaluation import Evaluation
-    from training.retrain import Outcome
+    from training.outcome import Outcome
 
 
 def summary(found: Summary, target: Path) -> str:

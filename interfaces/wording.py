@@ -10,7 +10,7 @@ from moderation.tables.table import counted
 
 if TYPE_CHECKING:  # These import torch, which listing the models does not need.
     from training.dataset import Dataset
-    from training.retrain import Outcome
+    from training.outcome import Outcome
 
 _HEADLINES = {
     "better": "Better than the model that was in use",
@@ -76,6 +76,12 @@ def verdict_lines(outcome: Outcome) -> list[str]:
             "More labels would probably help: the second half of these still did."
             if whole - half > 0.01
             else "Half of these labels did about as well, so it would take many more to gain much."
+        )
+    if outcome.tuning_won is not None:
+        lines.append(
+            "Fine-tuning beat the quick method on held-out posts, so it is part of this model."
+            if outcome.tuning_won
+            else "Fine-tuning did not beat the quick method on held-out posts, so it is left out."
         )
     if outcome.better_start:
         lines.append(f"Starting from {outcome.better_start} does clearly better on these posts.")

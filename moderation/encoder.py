@@ -31,13 +31,13 @@ class Encoder:
         adapter: Adapter,
         ranges: Ranges,
         trainable: bool = False,
+        first_layer: int = 0,
     ) -> None:
-        """A trainable encoder applies `adapter` live; any other has it merged into its weights."""
-        self.backbone, self.hardware = backbone, hardware
-        self._live = adapter if trainable else {}
+        """`adapter` is merged into the weights. One that is learning is given at each call."""
+        self.backbone, self.hardware, self._first_layer = backbone, hardware, first_layer
         self.linears: dict[str, Linear] = {}
         self._norms = {"embedding": self._on_device(backbone.embedding_norm)}
-        for layer in range(backbone.spec.layers):
+        for layer in range(first_layer, backbone.spec.layers):
             for norm in ("attended", "output"):
                 self._norms[f"{layer}.{norm}"] = self._on_device(
                     backbone.layer_weights(layer, norm)
@@ -45,7 +45,7 @@ class Encoder:
             for kind in LINEARS:
                 name = f"{layer}.{kind}"
                 weight, bias = backbone.layer_weights(layer, kind)
-                if adapter and not trainable:
+                if adapter:
                     a, b = (adapter[f"{name}.{part}"].float() for part in "ab")
                     weight.addmm_(b, a, alpha=LORA_SCALE)
                 if hardware.precision == "int8":
@@ -53,26 +53,43 @@ class Encoder:
                 else:
                     self.linears[name] = _float_linear(weight, bias, hardware)
 
-    def __call__(self, rows: Rows) -> torch.Tensor:
+    def __call__(self, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
         """Mean-pooled states at each tapped layer, as [row, tap, width]. Fastest on sorted rows."""
-        groups = [(len(list(same)), length) for length, same in groupby(map(len, rows))]
-        x = self._norm("embedding", self.backbone.embed(rows).to(self.hardware.device))
-        pooled = []
-        for layer in range(self.backbone.spec.layers):
-            attended = self._attend(self._linear(f"{layer}.qkv", x), groups)
-            x = self._norm(f"{layer}.attended", x + self._linear(f"{layer}.mix", attended))
-            inner = functional.gelu(self._linear(f"{layer}.up", x))
-            x = self._norm(f"{layer}.output", x + self._linear(f"{layer}.down", inner))
+        return self.resume(self._embed(rows), rows, live)
+
+    def resume(self, x: torch.Tensor, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
+        """As a call, from `x`: the states of every token below this encoder's first layer."""
+        groups, pooled = _groups(rows), []
+        for layer in range(self._first_layer, self.backbone.spec.layers):
+            x = self._layer(layer, x, groups, live)
             if layer + 1 in self.backbone.spec.taps:
                 pooled.append(torch.cat([group.mean(1) for group in _split(x, groups)]))
         return torch.stack(pooled, 1)
 
+    def token_states(self, rows: Rows, layers: int) -> torch.Tensor:
+        """Every token's state after some layers, for another encoder to resume from."""
+        x = self._embed(rows)
+        for layer in range(layers):
+            x = self._layer(layer, x, _groups(rows), None)
+        return x
+
     def batches(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
         """Read any number of rows, shortest first. Yields row numbers with their states."""
-        for batch in _by_length(rows, self.hardware.token_budget):
+        for batch in by_length(rows, self.hardware.token_budget):
             with torch.inference_mode():
                 states = self([rows[number] for number in batch]).cpu()
             yield batch, states
+
+    def _embed(self, rows: Rows) -> torch.Tensor:
+        return self._norm("embedding", self.backbone.embed(rows).to(self.hardware.device))
+
+    def _layer(
+        self, layer: int, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None
+    ) -> torch.Tensor:
+        attended = self._attend(self._linear(f"{layer}.qkv", x, live), groups)
+        x = self._norm(f"{layer}.attended", x + self._linear(f"{layer}.mix", attended, live))
+        inner = functional.gelu(self._linear(f"{layer}.up", x, live))
+        return self._norm(f"{layer}.output", x + self._linear(f"{layer}.down", inner, live))
 
     def _attend(self, qkv: torch.Tensor, groups: list[tuple[int, int]]) -> torch.Tensor:
         shape = self.backbone.shape
@@ -83,11 +100,11 @@ class Encoder:
             outputs.append(output.transpose(1, 2).reshape(-1, shape.width))
         return torch.cat(outputs)
 
-    def _linear(self, name: str, x: torch.Tensor) -> torch.Tensor:
+    def _linear(self, name: str, x: torch.Tensor, live: Adapter | None) -> torch.Tensor:
         y = self.linears[name](x)
-        if not self._live:
+        if not live:
             return y
-        a, b = (self._live[f"{name}.{part}"].to(y.dtype) for part in "ab")
+        a, b = (live[f"{name}.{part}"].to(y.dtype) for part in "ab")
         return y.addmm_(LORA_SCALE * (x.to(y.dtype) @ a.T), b.T)
 
     def _norm(self, name: str, x: torch.Tensor) -> torch.Tensor:
@@ -104,12 +121,17 @@ def _float_linear(weight: torch.Tensor, bias: torch.Tensor, hardware: Hardware) 
     return lambda x: functional.linear(x.to(weight.dtype), weight, bias)
 
 
+def _groups(rows: Rows) -> list[tuple[int, int]]:
+    """How many rows of what length follow each other."""
+    return [(len(list(same)), length) for length, same in groupby(map(len, rows))]
+
+
 def _split(x: torch.Tensor, groups: list[tuple[int, int]]) -> list[torch.Tensor]:
     parts = x.split([count * length for count, length in groups])
     return [part.unflatten(0, group) for part, group in zip(parts, groups, strict=True)]
 
 
-def _by_length(rows: Rows, token_budget: int) -> Iterator[list[int]]:
+def by_length(rows: Rows, token_budget: int) -> Iterator[list[int]]:
     batch: list[int] = []
     tokens = 0
     for number in sorted(range(len(rows)), key=lambda number: len(rows[number])):

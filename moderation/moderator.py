@@ -18,6 +18,7 @@ from moderation.errors import TactfulError
 from moderation.hardware import best_hardware
 from moderation.model import Model, load_model
 from moderation.prediction import Prediction
+from moderation.state_cache import StateCache, recalled
 from moderation.store import ModelStore, Route
 from moderation.text import is_ruined, normalise
 
@@ -70,6 +71,7 @@ class Moderator:
         posts: Iterable[str],
         language: str = languages.AUTO,
         on_progress: Progress = lambda done: None,
+        states: StateCache | None = None,
     ) -> Iterator[Prediction]:
         """Like `predict`, for more posts than fit in memory."""
         store = self.refresh()
@@ -81,7 +83,7 @@ class Moderator:
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
             on_share = within(on_progress, done, len(chunk))
-            scored = self._score(list(new.values()), language, store, on_share)
+            scored = self._score(list(new.values()), language, store, on_share, states)
             seen.update(zip(new, scored, strict=True))
             done += len(chunk)
             on_progress(done)
@@ -99,10 +101,14 @@ class Moderator:
         return self._model(card.name, card.heads_sha256)
 
     def read(
-        self, texts: Sequence[str], routes: Sequence[Route], on_share: Callable[[float], None]
+        self,
+        texts: Sequence[str],
+        routes: Sequence[Route],
+        on_share: Callable[[float], None],
+        states: StateCache | None = None,
     ) -> list[Reading]:
         """Read normalised texts, each by its own route. The routes must share one adapter."""
-        encoder = self._encoder(routes[0].card)
+        encoder = self.encoder(routes[0].card)
         windows = [
             (index, window)
             for index, of_text in enumerate(encoder.backbone.windows(texts))
@@ -113,8 +119,8 @@ class Moderator:
         models = {name: self.model(card) for name, card in cards.items()}
         worst: dict[int, Reading] = {}
         read, total = 0, sum(map(len, rows))
-        for batch, states in encoder.batches(rows):
-            for number, state in zip(batch, states, strict=True):
+        for batch, of_batch in recalled(encoder, routes[0].card.adapter_sha256, rows, states):
+            for number, state in zip(batch, of_batch, strict=True):
                 index, window = windows[number]
                 route = routes[index]
                 model = models[route.card.name]
@@ -131,6 +137,7 @@ class Moderator:
         language: str,
         store: ModelStore,
         on_share: Callable[[float], None],
+        states: StateCache | None,
     ) -> list[Prediction]:
         results = [Prediction("unreadable" if text else "empty") for text in texts]
         language_of = {
@@ -146,7 +153,8 @@ class Moderator:
         for rows in rows_by_adapter.values():
             routes = [store.route(language_of[row]) for row in rows]
             part = len(rows) / len(language_of)
-            readings = self.read([texts[row] for row in rows], routes, within(on_share, done, part))
+            on_part = within(on_share, done, part)
+            readings = self.read([texts[row] for row in rows], routes, on_part, states)
             done += part
             for row, route, reading in zip(rows, routes, readings, strict=True):
                 results[row] = _decide(reading.chances, route, language_of[row])
@@ -155,7 +163,7 @@ class Moderator:
     def _load(self, name: str) -> Model:
         return load_model(self.store.card(name), self.store.folders[name])
 
-    def _encoder(self, card: ModelCard) -> Encoder:
+    def encoder(self, card: ModelCard) -> Encoder:
         key = card.adapter_sha256
         with self._loading:
             if key not in self._encoders:

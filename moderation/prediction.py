@@ -1,10 +1,18 @@
 """The answer for one post, and the columns that it becomes in a table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 COLUMNS = ("pred_flag", "pred_score", "pred_label", "pred_language", "pred_model", "pred_status")
+REVIEW_COLUMNS = ("review_label", "final_label", "review_note", "review_time")
+
+
+def review_places(columns: Sequence[str]) -> list[int]:
+    """Where one of our exports has REVIEW_COLUMNS. Alone, `final_label` is the user's own name."""
+    places = {name: at for at, name in enumerate(columns)}
+    ours = all(name in places for name in REVIEW_COLUMNS)
+    return [places[name] for name in REVIEW_COLUMNS] if ours else []
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,7 +46,7 @@ def test_states_match_those_of_transformers(backbone):
 @torch.no_grad()
 def test_a_merged_adapter_does_what_the_live_one_did(backbone, adapter):
     rows = backbone.openings(TEXTS)
-    live = Encoder(backbone, FLOAT, adapter, {}, trainable=True)(rows)
+    live = Encoder(backbone, FLOAT, {}, {}, trainable=True)(rows, adapter)
     torch.testing.assert_close(Encoder(backbone, FLOAT, adapter, {})(rows), live)
     assert (Encoder(backbone, FLOAT, {}, {})(rows) - live).abs().max() > 0.05
 
@@ -58,7 +58,7 @@ def test_fast_precisions_keep_states_and_gradients_close(backbone, adapter, prec
     rows, ranges = backbone.openings(TEXTS), measure_ranges(backbone, TEXTS)
     results = []
     for hardware in (FLOAT, Hardware("cpu", precision)):
-        states = Encoder(backbone, hardware, adapter, ranges, trainable=True)(rows)
+        states = Encoder(backbone, hardware, {}, ranges, trainable=True)(rows, adapter)
         gradients = torch.autograd.grad(states[..., :5].sum(), list(adapter.values()))
         results.append((states, torch.cat([gradient.flatten() for gradient in gradients])))
     torch.testing.assert_close(results[1][0], results[0][0], atol=0.05, rtol=0)

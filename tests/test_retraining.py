@@ -1,5 +1,9 @@
+import itertools
 import json
+import os
 import shutil
+import signal
+import sys
 import zipfile
 from pathlib import Path
 
@@ -8,14 +12,22 @@ import pytest
 import tiny
 import torch
 
-from moderation import Moderator, TactfulError, languages, own_models
+from moderation import Moderator, TactfulError, languages, own_models, prediction
+from moderation.encoder import Encoder
+from moderation.heads import Head
 from moderation.sharing import export_model, import_model
+from moderation.state_cache import RecentStates
 from moderation.store import ModelStore
 from moderation.tables.reading import read_table
 from moderation.tables.table import Spool, Table
+from training import thorough
 from training.dataset import to_dataset
-from training.quick import QuickFit
-from training.retrain import keep, retrain
+from training.labels import label_column
+from training.outcome import keep
+from training.preparation import read_ahead
+from training.quick import HeldOut, QuickFit
+from training.retrain import Plan, retrain
+from training.verdict import wins
 
 CAKE = "what a cake you are"
 
@@ -27,9 +39,11 @@ def moderator(tiny_models, home):
 
 @pytest.fixture
 def train(moderator, tmp_path):
-    def run(language="mr", start="english", offensive=(), **rows):
+    def run(language="mr", start="english", offensive=(), thorough=False, **rows):
         table = read_table(tiny.write_labelled(tmp_path / "in.csv", **rows))
-        return retrain(moderator, to_dataset(table, 0, 1, offensive), language, start)
+        return retrain(
+            moderator, to_dataset(table, 0, 1, offensive), Plan(language, start, thorough)
+        )
 
     return run
 
@@ -113,8 +127,76 @@ def test_a_language_on_no_list_is_reached_by_its_name(moderator, train):
     assert moderator.predict([CAKE], "harbour slang")[0].model == "x-harbour-slang-1"
 
 
-def test_the_same_file_gives_the_same_model(train):
-    assert train().files == train().files
+@pytest.mark.parametrize("thorough", [False, True])
+def test_the_same_file_gives_the_same_model(train, thorough):
+    assert train(thorough=thorough).files == train(thorough=thorough).files
+
+
+@pytest.mark.parametrize("won", [False, True])
+def test_fine_tuning_is_kept_only_if_it_wins(moderator, train, monkeypatch, won):
+    monkeypatch.setattr("training.retrain.wins", lambda *compared: won)
+    outcome = train(thorough=True)
+    assert outcome.tuning_won == won
+    assert (outcome.files == train().files) != won
+    assert (outcome.card.adapter_sha256 == outcome.card.parent.adapter_sha256) != won
+    keep(moderator.store, outcome)
+    assert [one.flag for one in moderator.predict([CAKE, "what a day"], "mr")] == [True, False]
+
+
+def test_a_winner_has_truer_chances_and_flags_no_worse():
+    labels, rows = np.array([0, 1] * 20), np.ones(40, dtype=bool)
+
+    def answers(sureness, mistakes=0):
+        flags = (labels > 0) ^ (np.arange(40) < mistakes)
+        return HeldOut(np.where(np.eye(2)[labels], sureness, 1 - sureness), flags)
+
+    assert wins(labels, answers(0.9), answers(0.8), rows)
+    assert not wins(labels, answers(0.7), answers(0.8), rows)
+    assert not wins(labels, answers(0.9, mistakes=3), answers(0.8), rows)
+
+
+@pytest.mark.parametrize(("losses", "checks", "epochs"), [((4, 3, 2, 1), 4, 4), ((4, 3, 5), 3, 2)])
+def test_fine_tuning_stops_when_the_held_out_loss_rises(
+    moderator, monkeypatch, losses, checks, epochs
+):
+    scripted, reported = iter(losses), []
+    monkeypatch.setattr(thorough, "_calibrated_losses", lambda *_: np.full(40, next(scripted)))
+    texts, labels = zip(*tiny.sentences(40, {0: [], 1: ["cake"]}), strict=True)
+    card, head = moderator.store.card("english"), Head(torch.zeros(1, 2, 32), torch.zeros(1, 2))
+    parent = moderator.model(card)
+    tuned = thorough.tune(
+        moderator.encoder(card), parent, head, texts, labels, 0, lambda share: None, reported.append
+    )
+    assert (sum(loss.held_out for loss in reported), tuned.epochs) == (checks, epochs)
+    changed = {n[0] for n, tensor in tuned.adapter.items() if not tensor.equal(parent.adapter[n])}
+    assert changed == {"1"}, "the layer below the early tap keeps its states"
+
+
+def test_posts_read_ahead_are_not_read_again(moderator, train, tmp_path, monkeypatch):
+    outcome, states = train(), RecentStates()
+    read_ahead(moderator, outcome.dataset, states, lambda share: None)
+    monkeypatch.delattr(Encoder, "__call__")
+    assert retrain(moderator, outcome.dataset, Plan("mr"), states=states).files == outcome.files
+
+
+def test_a_large_upload_is_compared_on_a_sample(train, monkeypatch):
+    monkeypatch.setattr("training.retrain.MOST_COMPARED", 60)
+    outcome = train(count=200)
+    assert (outcome.verdict.finding, outcome.verdict.new.rows) == ("better", 60)
+    assert outcome.confusion.sum() == len(outcome.dataset.posts) > 190
+
+
+def test_our_export_trains_on_the_reviewers_labels_alone():
+    columns = ("text", "pred_label", *prediction.REVIEW_COLUMNS)
+    decided = ["", "NOT", "OFF", "NOT", "HOF"] * 10
+    rows = [[f"post {n}", "NOT", one, one or "NOT", "", ""] for n, one in enumerate(decided)]
+    table = Table(columns, Spool(rows))
+    dataset = to_dataset(table, 0, label_column(table, 0, None), ())
+    assert (dataset.classes.tolist(), len(dataset.labels)) == ([0, 1] * 20, 2)
+    with pytest.raises(TactfulError, match="a model's own answers"):
+        to_dataset(table, 0, table.find("final_label"), ())
+    own = dataset_of([(row[0], row[2]) for row in rows], ("text", "final_label"))
+    assert own.posts == dataset.posts
 
 
 def test_reversed_labels_are_not_accepted(train):
@@ -132,7 +214,7 @@ def test_held_out_answers_know_nothing_of_their_own_labels():
     torch.manual_seed(0)
     texts = [f"{n * 7919:x} {n * 104729:x}" for n in range(300)]
     labels = torch.randint(2, (300,)).tolist()
-    fit = QuickFit(torch.randn(300, 2, 400), texts, torch.zeros(300), labels, seed=0)
+    fit = QuickFit(torch.randn(300, 2, 400), texts, torch.zeros(300, 2), labels, seed=0)
     assert np.mean(fit.held_out().flags == labels) < 0.65, "a leak would let it learn the noise"
 
 
@@ -154,12 +236,35 @@ def test_rolling_back_goes_through_the_versions_that_were_in_use(moderator, trai
     assert moderator.predict([CAKE], "da")[0].model == "da-2"
 
 
-def test_a_write_that_dies_leaves_the_store_as_it_was(moderator, train, monkeypatch):
-    outcome = train()
-    monkeypatch.setattr(own_models, "write_card", lambda *arguments: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        keep(moderator.store, outcome)
-    assert (moderator.refresh().own, moderator.store.problems) == ([], [])
+def killed_at(step, work):
+    """Whether a process that does the work reached that many file operations, and was killed."""
+    if not (child := os.fork()):
+        steps = itertools.count(1)
+
+        def watch(event, details):
+            if event.startswith(("open", "os.")) and next(steps) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        try:
+            sys.addaudithook(watch)
+            work()
+        finally:
+            os._exit(0)
+    return os.waitpid(child, 0)[1] != 0
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_kill_at_any_file_operation_leaves_the_old_model_or_the_new(moderator, train, home):
+    outcome, serving = train(), []
+    keep(moderator.store, outcome)
+    while killed_at(len(serving) + 1, lambda: keep(moderator.store, outcome)):
+        assert not moderator.refresh().problems
+        serving.append(moderator.predict([CAKE], "mr")[0].model)
+        if (home / "models" / "mr-2").exists():
+            shutil.rmtree(home / "models" / "mr-2")
+    assert len(serving) > 20
+    assert set(serving[:-1]) == {"mr-1"}
+    assert moderator.predict([CAKE], "mr")[0].model == "mr-2"
 
 
 @pytest.mark.parametrize("name", ["card.json", "heads.safetensors", "adapter.safetensors"])

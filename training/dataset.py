@@ -3,13 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
 
 from moderation.cards import Label
 from moderation.errors import TactfulError
 from moderation.tables.columns import posts
 from moderation.tables.table import Table, counted, listed
 from moderation.text import is_ruined, normalise
-from training.labels import MOST_CLASSES, harmful_labels, is_plain_yes, tidy
+from training.labels import MOST_CLASSES, harmful_labels, holds_predictions, is_plain_yes, tidy
 from training.seen_rows import row_key
 
 FEWEST_POSTS = 20
@@ -23,6 +26,7 @@ class LabelledPost:
     row: int  # Counted from 1, below the header.
     text: str  # Normalised.
     label: int
+    typical: bool = True  # False if it was picked for labelling because of what it says.
 
 
 @dataclass(frozen=True)
@@ -32,13 +36,21 @@ class Dataset:
     posts: list[LabelledPost]
     left_out: Counter[str]  # Rows, by reason.
 
+    @cached_property
+    def classes(self) -> np.ndarray:
+        return np.array([post.label for post in self.posts], dtype=int)
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        return np.array([post.typical for post in self.posts], dtype=bool)
+
     def count(self, label: int) -> int:
-        return sum(post.label == label for post in self.posts)
+        return int((self.classes == label).sum())
 
 
 def label_counts(table: Table, column: int) -> Counter[str]:
     name = table.names[column]
-    if name.startswith("pred_") or name == "final_label":
+    if holds_predictions(table, column):
         raise TactfulError(
             f"{name!r} holds a model's own answers, which would only teach it its mistakes. "
             "Choose a column of labels that people gave."

@@ -1,7 +1,7 @@
 """The one fine-tuning loop: a LoRA adapter and heads on the frozen backbone.
 
 Every tapped layer has heads of its own, trained along with the last, so that a row can later be
-answered early. A run saves itself as it goes and continues from there if started again.
+answered early.
 """
 
 import hashlib
@@ -24,6 +24,9 @@ RANK = 16
 _EARLY_LOSS_WEIGHT = 0.2
 _WARM_UP = 0.1
 _SECONDS_BETWEEN_SAVES = 60.0
+
+# The pooled states of some examples, by number, under an adapter.
+Read = Callable[[Sequence[int], Adapter], torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,79 @@ def new_head(backbone: Backbone, classes: int) -> Head:
     return Head(torch.zeros(taps, classes, backbone.shape.width), torch.zeros(taps, classes))
 
 
+class Run:
+    """An adapter and its heads as they learn, a batch at a time."""
+
+    def __init__(
+        self,
+        start: Network,
+        examples: Sequence[Example],
+        lengths: Sequence[int],
+        read: Read,
+        schedule: Schedule,
+        device: str,
+    ) -> None:
+        def learnable(tensor: torch.Tensor) -> torch.Tensor:
+            return tensor.to(device, torch.float32, copy=True).requires_grad_()
+
+        self._examples, self._read, self._schedule = examples, read, schedule
+        self._batches = _batches(lengths, schedule)
+        self.done, self.total = 0, len(self._batches)
+        self._adapter = {name: learnable(tensor) for name, tensor in start.adapter.items()}
+        self._heads = {
+            n: Head(learnable(h.weight), learnable(h.bias)) for n, h in start.heads.items()
+        }
+        of_heads = [tensor for head in self._heads.values() for tensor in (head.weight, head.bias)]
+        self._tensors = [*self._adapter.values(), *of_heads]
+        self._optimiser = torch.optim.AdamW(
+            [{"params": list(self._adapter.values())}, {"params": of_heads}], fused=True
+        )
+        # Pooled states share a part far larger than their differences, on which a head can
+        # collapse. So heads learn on centred states.
+        sample = random.Random(schedule.seed).sample(range(len(lengths)), min(len(lengths), 48))
+        with torch.no_grad():
+            self._centre = read(sorted(sample, key=lengths.__getitem__), self._adapter).mean(0)
+            for head in self._heads.values():
+                head.bias.copy_(head(self._centre[None])[0])
+
+    def step(self) -> Step:
+        batch = self._batches[self.done]
+        self.done += 1
+        rates = self._schedule.rate, self._schedule.head_rate
+        for group, rate in zip(self._optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * _share_of_rate(self.done, self.total)
+        states = self._read(batch, self._adapter) - self._centre
+        losses = _losses(states, self._heads, [self._examples[index] for index in batch])
+        (losses[-1] + _EARLY_LOSS_WEIGHT * losses[:-1].sum()).backward()
+        torch.nn.utils.clip_grad_norm_(self._tensors, 1.0)
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        return Step(self.done, self.total, losses[-1].item())
+
+    @torch.no_grad()
+    def network(self) -> Network:
+        """A copy of the weights so far."""
+        return Network(
+            {name: tensor.to("cpu", torch.float16) for name, tensor in self._adapter.items()},
+            {
+                name: Head(head.weight.to("cpu", copy=True), head(-self._centre[None])[0].cpu())
+                for name, head in self._heads.items()
+            },
+        )
+
+    def save(self, path: Path) -> None:
+        state = {"tensors": self._tensors, "optimiser": self._optimiser.state_dict()}
+        with replacing(path) as partial, partial.open("wb") as file:
+            torch.save({"done": self.done, "centre": self._centre, **state}, file)
+
+    def load(self, path: Path) -> None:
+        saved = torch.load(path, map_location=self._centre.device, weights_only=True)
+        self.done, self._centre = saved["done"], saved["centre"]
+        self._optimiser.load_state_dict(saved["optimiser"])
+        for tensor, value in zip(self._tensors, saved["tensors"], strict=True):
+            tensor.data.copy_(value)
+
+
 def finetune(
     backbone: Backbone,
     hardware: Hardware,
@@ -82,67 +158,25 @@ def finetune(
     checkpoints: Path,
     on_step: Callable[[Step], None] = lambda step: None,
 ) -> Network:
+    """Run a schedule through every layer. It saves as it goes, and continues if started again."""
     rows = backbone.openings([example.text for example in examples])
-    batches = _batches([len(row) for row in rows], schedule)
-    if hardware.precision == "float16":  # Its gradients would underflow without loss scaling.
-        hardware = Hardware(hardware.device, "float32")
+    encoder = Encoder(backbone, hardware.for_training(), {}, ranges, trainable=True)
 
-    def learnable(tensor: torch.Tensor) -> torch.Tensor:
-        return tensor.to(hardware.device, torch.float32, copy=True).requires_grad_()
+    def read(numbers: Sequence[int], adapter: Adapter) -> torch.Tensor:
+        return encoder([rows[number] for number in numbers], adapter)
 
-    adapter = {name: learnable(tensor) for name, tensor in start.adapter.items()}
-    heads = {name: Head(learnable(h.weight), learnable(h.bias)) for name, h in start.heads.items()}
-    head_tensors = [tensor for head in heads.values() for tensor in (head.weight, head.bias)]
-    tensors = [*adapter.values(), *head_tensors]
-    optimiser = torch.optim.AdamW(
-        [{"params": list(adapter.values())}, {"params": head_tensors}], fused=True
-    )
-    encoder = Encoder(backbone, hardware, adapter, ranges, trainable=True)
-
+    run = Run(start, examples, [len(row) for row in rows], read, schedule, hardware.device)
     checkpoint = checkpoints / f"{_fingerprint(start, examples, schedule)}.pt"
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=hardware.device, weights_only=True)
-        done, centre = saved["done"], saved["centre"]
-        optimiser.load_state_dict(saved["optimiser"])
-        for tensor, value in zip(tensors, saved["tensors"], strict=True):
-            tensor.data.copy_(value)
-    else:
-        # Pooled states share a part far larger than their differences, on which a head can
-        # collapse. So heads learn on centred states.
-        sample = random.Random(schedule.seed).sample(rows, min(len(rows), 48))
-        with torch.no_grad():
-            done, centre = 0, encoder(sorted(sample, key=len)).mean(0)
-            for head in heads.values():
-                head.bias.copy_(head(centre[None])[0])
-
+        run.load(checkpoint)
     saved_at = time.monotonic()
-    for number, batch in enumerate(batches[done:], done + 1):
-        share = _share_of_rate(number, len(batches))
-        for group, rate in zip(
-            optimiser.param_groups, (schedule.rate, schedule.head_rate), strict=True
-        ):
-            group["lr"] = rate * share
-        states = encoder([rows[index] for index in batch]) - centre
-        losses = _losses(states, heads, [examples[index] for index in batch])
-        (losses[-1] + _EARLY_LOSS_WEIGHT * losses[:-1].sum()).backward()
-        torch.nn.utils.clip_grad_norm_(tensors, 1.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        if number == len(batches) or time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
-            state = {"tensors": tensors, "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as partial, partial.open("wb") as file:
-                torch.save({"done": number, "centre": centre, **state}, file)
+    while run.done < run.total:
+        step = run.step()
+        if run.done == run.total or time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES:
+            run.save(checkpoint)
             saved_at = time.monotonic()
-        on_step(Step(number, len(batches), losses[-1].item()))
-
-    with torch.no_grad():
-        return Network(
-            {name: tensor.to("cpu", torch.float16) for name, tensor in adapter.items()},
-            {
-                name: Head(head.weight.detach().cpu(), head(-centre[None])[0].cpu())
-                for name, head in heads.items()
-            },
-        )
+        on_step(step)
+    return run.network()
 
 
 def _losses(

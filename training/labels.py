@@ -5,17 +5,18 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 from moderation.errors import TactfulError
-from moderation.tables.columns import words_of
+from moderation.prediction import review_places
+from moderation.tables.columns import users_columns, words_of
 from moderation.tables.table import Table, listed
 
 _PLAIN_YES = frozenset(
-    """1 true yes y off offensive offense offence harmful flagged ja si sí evet ναι نعم हाँ हां হ্যাঁ
-    """.split()  # noqa: SIM905
+    """1 true yes y off hof tox offensive offense offence harmful flagged ja si sí evet ναι نعم हाँ
+    हां হ্যাঁ""".split()  # noqa: SIM905
 )
 _HARMFUL = (
     _PLAIN_YES
     | frozenset(
-        """hof tox toxic hate hateful hatespeech abusive abuse aggressive oag cag insult threat
+        """toxic hate hateful hatespeech abusive abuse aggressive oag cag insult threat
     profanity""".split()  # noqa: SIM905
     )
     | {"hate speech"}
@@ -55,10 +56,14 @@ def label_column(table: Table, text_column: int, name: str | None) -> int:
 
 
 def guess_label_column(table: Table, text_column: int) -> int | None:
-    """Never one of our own predictions."""
-    names = table.names
+    """In one of our exports, the reviewer's decisions. Never our own predictions."""
+    names, reviewed = table.names, review_places(table.columns)[:1]
+    if reviewed and any(tidy(row[reviewed[0]]) for row in table):
+        return reviewed[0]
     usable = [
-        at for at, one in enumerate(names) if at != text_column and not one.startswith("pred_")
+        at
+        for at in users_columns(table.columns)
+        if at != text_column and not holds_predictions(table, at)
     ]
     for known in _LABEL_NAMES:
         if found := [at for at in usable if set(words_of(names[at])) == known]:
@@ -70,6 +75,11 @@ def guess_label_column(table: Table, text_column: int) -> int | None:
     few = [at for at in usable if 2 <= len(values[at] - {""}) <= min(MOST_CLASSES, len(table) / 2)]
     evident = [at for at in usable if evident_harmful(values[at] - {""})]
     return found[0] if len(found := evident or few) == 1 else None
+
+
+def holds_predictions(table: Table, column: int) -> bool:
+    """An export's `final_label` does, in every row that no one reviewed."""
+    return table.names[column].startswith("pred_") or column in review_places(table.columns)[1:2]
 
 
 def harmful_labels(labels: Iterable[str], named: Sequence[str] = ()) -> set[str]:

@@ -5,7 +5,7 @@ pays for a second, outer cross-validation, whose rows have had no say in weights
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from moderation.heads import Head
-from training.calibration import Blend, fit_blend
+from training.calibration import Blend, best_threshold, fit_blend
 from training.ngram_fit import fit_ngrams, ngram_matrix
 
 FOLDS = 5
@@ -43,6 +43,15 @@ class HeldOut:
         return 1 - self.chances[:, 0]
 
 
+def folds(labels: Sequence[int], seed: int) -> np.ndarray:
+    """Each row's fold, with every class spread evenly."""
+    result = np.zeros(len(labels), dtype=int)
+    splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels)
+    for fold, (_, rows) in enumerate(splits):
+        result[rows] = fold
+    return result
+
+
 class QuickFit:
     def __init__(
         self,
@@ -52,16 +61,15 @@ class QuickFit:
         labels: Sequence[int],
         seed: int,
         on_fit: Callable[[], None] = lambda: None,
+        typical: np.ndarray | None = None,
     ) -> None:
-        """`start_logits` says for each row how harmful the starting model finds it."""
+        """`typical` marks a random sample among rows picked with a bias, to set thresholds on."""
         self._states, self._words = states, ngram_matrix(texts)
         self._labels, self._on_fit = np.asarray(labels), on_fit
-        self._start = start_logits[:, None] * (torch.arange(max(labels) + 1) > 0)
+        self._start = start_logits
+        self._typical = np.ones(len(labels), dtype=bool) if typical is None else typical
         self._order = np.random.default_rng(seed).permutation(len(labels))
-        self._fold = np.zeros(len(labels), dtype=int)
-        splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels)
-        for fold, (_, rows) in enumerate(splits):
-            self._fold[rows] = fold
+        self._fold = folds(labels, seed)
         self._evidence_without = cache(self._evidence)
 
     def learned(self) -> Learned:
@@ -87,9 +95,13 @@ class QuickFit:
 
     def _blend_without(self, outer: tuple[int, ...]) -> Blend:
         inner = [fold for fold in range(FOLDS) if fold not in outer]
-        evidence = [self._evidence_without(frozenset([*outer, f]))[self._fold == f] for f in inner]
-        labels = np.concatenate([self._labels[self._fold == fold] for fold in inner])
-        return fit_blend(torch.cat(evidence), labels.tolist(), _PRIOR, _PRIOR_STRENGTH)
+        evidence = torch.cat(
+            [self._evidence_without(frozenset([*outer, f]))[self._fold == f] for f in inner]
+        )
+        rows = np.concatenate([np.flatnonzero(self._fold == fold) for fold in inner])
+        blend = fit_blend(evidence, self._labels[rows].tolist(), _PRIOR, _PRIOR_STRENGTH)
+        scores = 1 - blend.chances(evidence)[self._typical[rows], 0]
+        return replace(blend, threshold=best_threshold(scores))
 
     def _evidence(self, left_out: frozenset[int], share: float = 1.0) -> torch.Tensor:
         """[row, source, class] for every row, from a fit that has not seen the folds left out."""

@@ -1,210 +1,256 @@
-"""Retrain one language from a user's labelled posts, judge the result, and keep it."""
+"""Retrain one language from a user's labelled posts, and judge the result."""
 
 import hashlib
-import time
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cache
 
 import numpy as np
 import torch
 
-from moderation import own_models
-from moderation.cards import Calibration, DataCredit, Measurement, ModelCard, Parent, Profile
+from moderation import ngrams
+from moderation.cards import Calibration, DataCredit, ModelCard, Parent, Profile
 from moderation.heads import Head
 from moderation.languages import name_of
-from moderation.model import Model, evidence, heads_bytes
+from moderation.model import adapter_bytes, evidence, heads_bytes
 from moderation.moderator import Moderator, Reading, within
-from moderation.ngrams import BUCKETS
-from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, ModelStore, Route
-from training.calibration import Blend
-from training.dataset import Dataset, LabelledPost
-from training.quick import FOLDS, HeldOut, Learned, QuickFit
+from moderation.state_cache import RecentStates, StateCache
+from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, Route
+from training.dataset import FEWEST_OF_A_CLASS, Dataset
+from training.opinions import merge, opinion_of
+from training.outcome import Outcome
+from training.quick import FOLDS, HeldOut, Learned, QuickFit, folds
 from training.seen_rows import row_key, rows_bytes, seen_by
-from training.verdict import Verdict, gain_over, judge, measure
+from training.thorough import Loss, Tuned, tune
+from training.verdict import Verdict, gain_over, judge, measure, wins
 
 DEFAULT_START = "english"
+OTHER_START = "multilingual"
+MOST_COMPARED = 2_000  # Enough for a narrow interval, and other models need read no more.
 _CURVE_SHARES = (0.25, 0.5)
-_SUSPECTS = 10
-_READING_SHARE = 0.9  # Of the whole time.
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A model that is not stored yet, and all that is known about it."""
+class Plan:
+    language: str
+    start: str = DEFAULT_START
+    thorough: bool = False
+    seed: int = 0
 
-    card: ModelCard
-    files: dict[str, bytes]
-    dataset: Dataset
-    replaces: str
-    verdict: Verdict
+
+@dataclass(frozen=True)
+class _Candidate:
+    fit: QuickFit
+    opinion: Learned
     held_out: HeldOut
-    learning_curve: list[tuple[int, float]]  # Macro-F1 by the number of posts learned from.
-    better_start: str | None
-
-    @property
-    def language(self) -> str:
-        return next(iter(self.card.profiles))
-
-    @property
-    def threshold(self) -> float:
-        return self.card.profiles[self.language].calibration.threshold
-
-    @property
-    def labels(self) -> np.ndarray:
-        return np.array([post.label for post in self.dataset.posts])
-
-    @property
-    def confusion(self) -> np.ndarray:
-        classes = len(self.dataset.labels)
-        called = self.held_out.flags * (1 + self.held_out.chances[:, 1:].argmax(1))
-        return np.bincount(classes * self.labels + called, minlength=classes**2).reshape(
-            classes, -1
-        )
-
-    @property
-    def suspects(self) -> list[tuple[LabelledPost, int]]:
-        """The posts whose label the model doubts most, each with the class it would give."""
-        chances = self.held_out.chances
-        agreement = chances[np.arange(len(chances)), self.labels]
-        rows = [row for row in np.argsort(agreement)[:_SUSPECTS] if agreement[row] < 0.25]
-        return [(self.dataset.posts[row], int(chances[row].argmax())) for row in rows]
-
-    def at(self, threshold: float) -> Measurement:
-        return measure(self.labels > 0, self.held_out.scores >= threshold)
+    tuned: Tuned | None = None
 
 
 def retrain(
     moderator: Moderator,
     dataset: Dataset,
-    language: str,
-    start: str = DEFAULT_START,
-    seed: int = 0,
+    plan: Plan,
     on_share: Callable[[float], None] = lambda share: None,
+    on_loss: Callable[[Loss], None] = lambda loss: None,
+    states: StateCache | None = None,
 ) -> Outcome:
-    store = moderator.refresh()
-    parent, current = store.route_in(start, language), store.route(language)
-    texts, labels = [p.text for p in dataset.posts], [p.label for p in dataset.posts]
-    harmful, keys = np.array(labels) > 0, [row_key(text) for text in texts]
+    """Nothing is stored until the outcome is given to `keep`."""
+    return _Retraining(moderator, dataset, plan, on_share, states or RecentStates()).run(on_loss)
 
-    def read(route: Route, done: float, part: float) -> list[Reading]:
-        report = within(on_share, done * _READING_SHARE, part * _READING_SHARE)
-        return moderator.read(texts, [route] * len(texts), report)
 
-    def unseen_by(route: Route) -> np.ndarray:
-        seen = seen_by(store, route.card.name)
-        return np.array([key not in seen for key in keys])
+def compared_rows(dataset: Dataset) -> np.ndarray:
+    """The posts that the models to compare with read: all, or a sample that holds every class."""
+    order = np.random.default_rng(0).permutation(len(dataset.posts))
+    order = order[np.argsort(~dataset.typical[order], kind="stable")]
+    by_class = [order[dataset.classes[order] == label] for label in range(len(dataset.labels))]
+    return np.unique(
+        np.concatenate([order[:MOST_COMPARED], *(rows[:FEWEST_OF_A_CLASS] for rows in by_class)])
+    )
 
-    def fit_from(route: Route, readings: list[Reading]) -> tuple[QuickFit, Learned]:
-        opinion = _opinion(
-            moderator.model(route.card), route, trusted=unseen_by(route).mean() > 0.9
+
+class _Retraining:
+    def __init__(
+        self,
+        moderator: Moderator,
+        dataset: Dataset,
+        plan: Plan,
+        on_share: Callable[[float], None],
+        states: StateCache,
+    ) -> None:
+        self._moderator, self._dataset, self._plan = moderator, dataset, plan
+        self._store, self._states = moderator.refresh(), states
+        self._parent = self._store.route_in(plan.start, plan.language)
+        self._current = self._store.route(plan.language)
+        self._keys = [row_key(post.text) for post in dataset.posts]
+        self._all, self._sample = np.arange(len(dataset.posts)), compared_rows(dataset)
+        self._harmful = dataset.classes > 0
+        self._unseen = cache(self._unseen_by)
+        self._on_share, self._done = on_share, 0.0
+
+    def run(self, on_loss: Callable[[Loss], None]) -> Outcome:
+        dataset, plan = self._dataset, self._plan
+        reading = 0.14 if plan.thorough else 0.9  # Of the whole time.
+        first = reading * len(self._all) / (len(self._all) + len(self._sample))
+        # Read first, so that the starting model's states of these rows are still remembered.
+        before = self._answers_now(self._stage(reading - first))
+        readings = self._read(self._parent, self._all, self._stage(first))
+        chosen = quick = self._quick(self._parent, self._all, readings)
+        fresh = self._unseen(plan.start) & self._unseen(self._current.card.name)
+        fresh &= np.isfinite(before.scores)
+        held_out = quick.held_out
+        if plan.thorough:
+            thorough = self._thorough(quick, readings, self._stage(0.84), on_loss)
+            chosen, held_out = self._choose(quick, thorough)
+
+        verdict = judge(self._harmful, held_out, before, dataset.typical, fresh)
+        files = self._files(chosen)
+        return Outcome(
+            self._card(chosen, files, verdict),
+            files,
+            dataset,
+            self._current.card.name,
+            verdict,
+            held_out,
+            self._learning_curve(quick),
+            self._better_start(held_out),
+            chosen is not quick if plan.thorough else None,
         )
-        states, windows = torch.stack([r.state for r in readings]), [r.text for r in readings]
-        logits = evidence(opinion.head, opinion.ngrams, states, windows)[..., 1].sum(1)
-        return QuickFit(
-            states, windows, logits, labels, seed, lambda: on_share(_READING_SHARE)
-        ), opinion
 
-    of_parent = read(parent, 0, 1 if parent == current else 0.5)
-    of_current = of_parent if parent == current else read(current, 0.5, 0.5)
-    fit, opinion = fit_from(parent, of_parent)
-    held_out = fit.held_out()
-    chances = torch.stack([reading.chances for reading in of_current]).numpy()
-    before = HeldOut(chances, 1 - chances[:, 0] >= current.profile.calibration.threshold)
-    fresh = unseen_by(parent) & unseen_by(current)
-    verdict = judge(harmful, held_out, before, fresh)
+    def _stage(self, part: float) -> Callable[[float], None]:
+        self._done += part
+        return within(self._on_share, self._done - part, part)
 
-    better_start = None
-    if verdict.gain and current.card.name == "multilingual" != start:
-        other = fit_from(current, of_current)[0].held_out()
-        if gain_over(harmful[fresh], other.flags[fresh], held_out.flags[fresh]).low > 0:
-            better_start = current.card.name
+    def _alive(self, share: float = 0) -> None:
+        """Reports no headway, but lets a job be cancelled."""
+        self._on_share(self._done)
 
-    by_share = {share: fit.held_out_with(share) for share in _CURVE_SHARES} | {1.0: held_out}
-    curve = [
-        (
-            round(share * len(texts) * (FOLDS - 1) / FOLDS),
-            measure(harmful, found.flags).macro_f1.value,
+    def _read(
+        self, route: Route, rows: np.ndarray, on_share: Callable[[float], None]
+    ) -> list[Reading]:
+        texts = [self._dataset.posts[row].text for row in rows]
+        return self._moderator.read(texts, [route] * len(texts), on_share, self._states)
+
+    def _unseen_by(self, name: str) -> np.ndarray:
+        seen = seen_by(self._store, name)
+        return np.array([key not in seen for key in self._keys])
+
+    def _answers_now(self, on_share: Callable[[float], None]) -> HeldOut:
+        profile = self._current.profile
+        readings = self._read(self._current, self._sample, on_share)
+        chances = np.full((len(self._all), len(profile.labels)), math.nan)
+        chances[self._sample] = torch.stack([reading.chances for reading in readings]).numpy()
+        return HeldOut(chances, 1 - chances[:, 0] >= profile.calibration.threshold)
+
+    def _quick(self, route: Route, rows: np.ndarray, readings: list[Reading]) -> _Candidate:
+        # On posts that it has learned from, a model would look infallible. Then it gets no say.
+        trusted = float(self._unseen(route.card.name).mean() > 0.9)
+        model = self._moderator.model(route.card)
+        opinion = opinion_of(model, route, len(self._dataset.labels), trusted)
+        states, texts = torch.stack([r.state for r in readings]), [r.text for r in readings]
+        logits = evidence(opinion.head, opinion.ngrams, states, texts).sum(1)
+        fit = self._fit(states, texts, logits, rows)
+        return _Candidate(fit, opinion, fit.held_out())
+
+    def _thorough(
+        self,
+        quick: _Candidate,
+        readings: list[Reading],
+        on_share: Callable[[float], None],
+        on_loss: Callable[[Loss], None],
+    ) -> _Candidate:
+        """As Quick, with the fine-tuned model's opinion in place of the starting model's."""
+        card, start, texts = self._parent.card, quick.opinion.head, [r.text for r in readings]
+        tuned = tune(
+            self._moderator.encoder(card),
+            self._moderator.model(card),
+            Head(start.weight[-1:], start.bias[-1:]),
+            texts,
+            self._dataset.classes.tolist(),
+            self._plan.seed,
+            on_share,
+            on_loss,
         )
-        for share, found in by_share.items()
-    ]
-    blend = fit.blend()
-    merged = _merge(opinion, fit.learned(), blend)
-    files = {
-        ADAPTER_FILE: (store.folders[start] / ADAPTER_FILE).read_bytes(),
-        HEADS_FILE: heads_bytes({language: merged.head}, {language: merged.ngrams}),
-        ROWS_FILE: rows_bytes([*keys, *seen_by(store, start)]),
-    }
-    taps = len(parent.card.backbone.taps)
-    profile = Profile(
-        language,
-        dataset.labels,
-        "Offensive means what the people who labelled this model's training posts meant by it.",
-        Calibration((1.0,) * taps, 1.0, blend.offsets, blend.threshold),
-        (verdict.new,),
-    )
-    card = replace(
-        parent.card,
-        summary=f"{name_of(language)}, retrained on {len(texts):,} posts on {date.today()}.",
-        parent=Parent(start, parent.card.adapter_sha256),
-        heads_sha256=hashlib.sha256(files[HEADS_FILE]).hexdigest(),
-        training=f"A new head and n-grams on the parent's adapter, seed {seed}.",
-        data=(DataCredit("A user's labelled posts", "Its maker's own", "the maker's", len(texts)),),
-        profiles={language: profile},
-    )
-    return Outcome(card, files, dataset, current.card.name, verdict, held_out, curve, better_start)
+        head = Head(torch.zeros_like(start.weight), torch.zeros_like(start.bias))
+        head.weight[-1:], head.bias[-1:] = tuned.head.weight, tuned.head.bias
+        logits = tuned.logits + torch.from_numpy(ngrams.logits(quick.opinion.ngrams, texts))
+        states = torch.stack([reading.state for reading in readings])
+        states[:, -1] = 0  # The new head reads only the taps that fine-tuning left as they were.
+        fit = self._fit(states, texts, logits, self._all)
+        return _Candidate(fit, Learned(head, quick.opinion.ngrams), fit.held_out(), tuned)
 
+    def _fit(
+        self, states: torch.Tensor, texts: list[str], logits: torch.Tensor, rows: np.ndarray
+    ) -> QuickFit:
+        labels, typical = self._dataset.classes[rows].tolist(), self._dataset.typical[rows]
+        return QuickFit(states, texts, logits, labels, self._plan.seed, self._alive, typical)
 
-def keep(store: ModelStore, outcome: Outcome, threshold: float | None = None) -> str:
-    """Store the model as a new version, put it into use, and return its name."""
-    card = outcome.card
-    if threshold is not None:
-        profile = card.profiles[outcome.language]
-        calibration = replace(profile.calibration, threshold=threshold)
-        profile = replace(profile, calibration=calibration, measurements=(outcome.at(threshold),))
-        card = replace(card, profiles={outcome.language: profile})
-    name = own_models.add(store, card, outcome.files)
-    own_models.use(store, name)
-    return name
+    def _choose(self, quick: _Candidate, thorough: _Candidate) -> tuple[_Candidate, HeldOut]:
+        """The winner, and answers in which each row's model was chosen by the other folds."""
+        labels, typical = self._dataset.classes, self._dataset.typical
+        fold_of = folds(labels.tolist(), self._plan.seed)
+        new, old = thorough.held_out, quick.held_out
+        by_fold = [wins(labels, new, old, typical & (fold_of != fold)) for fold in range(FOLDS)]
+        tuned = np.array(by_fold)[fold_of]
+        return thorough if wins(labels, new, old, typical) else quick, HeldOut(
+            np.where(tuned[:, None], new.chances, old.chances),
+            np.where(tuned, new.flags, old.flags),
+        )
 
+    def _better_start(self, held_out: HeldOut) -> str | None:
+        route, sample = self._store.route_in(OTHER_START, self._plan.language), self._sample
+        fair = (self._unseen(OTHER_START) & self._dataset.typical)[sample]
+        if self._plan.start == OTHER_START or not fair.any():
+            return None
+        other = self._quick(route, sample, self._read(route, sample, self._alive)).held_out
+        rows = sample[fair]
+        gain = gain_over(self._harmful[rows], other.flags[fair], held_out.flags[rows])
+        return OTHER_START if gain.low > 0 else None
 
-def estimate_seconds(moderator: Moderator, dataset: Dataset) -> float:
-    """From this machine's pace on a few of the posts. Each is read by two models."""
-    sample = [post.text[:400] for post in dataset.posts[:: len(dataset.posts) // 6]]
-    moderator.warm_up()
-    began = time.monotonic()
-    moderator.predict(sample, "en")
-    pace = (time.monotonic() - began) / sum(map(len, sample))
-    return 5 + 2 * pace * sum(len(post.text) for post in dataset.posts)
+    def _learning_curve(self, quick: _Candidate) -> list[tuple[int, float]]:
+        by_share = {share: quick.fit.held_out_with(share) for share in _CURVE_SHARES}
+        rows = self._dataset.typical
+        return [
+            (
+                round(share * len(rows) * (FOLDS - 1) / FOLDS),
+                measure(self._harmful[rows], found.flags[rows]).macro_f1.value,
+            )
+            for share, found in (by_share | {1.0: quick.held_out}).items()
+        ]
 
+    def _files(self, chosen: _Candidate) -> dict[str, bytes]:
+        language, start = self._plan.language, self._plan.start
+        merged = merge(chosen.opinion, chosen.fit.learned(), chosen.fit.blend())
+        if chosen.tuned:
+            ranges = self._moderator.model(self._parent.card).ranges
+            adapter = adapter_bytes(chosen.tuned.adapter, ranges)
+        else:
+            adapter = (self._store.folders[start] / ADAPTER_FILE).read_bytes()
+        return {
+            ADAPTER_FILE: adapter,
+            HEADS_FILE: heads_bytes({language: merged.head}, {language: merged.ngrams}),
+            ROWS_FILE: rows_bytes([*self._keys, *seen_by(self._store, start)]),
+        }
 
-def _opinion(model: Model, route: Route, trusted: bool) -> Learned:
-    """How harmful a model finds a post, as a two-class head and n-grams that can be added to ours.
-
-    On posts that it has learned from it would look infallible, so then it gets no say.
-    """
-    calibration, head = route.profile.calibration, model.heads[route.profile.head]
-    classes = len(route.profile.labels)
-    contrast = torch.zeros(2, classes)
-    contrast[1] = trusted * torch.tensor([-1.0, *[1 / (classes - 1)] * (classes - 1)])
-    taps = torch.tensor(calibration.tap_weights)[:, None]
-    bias = taps * head.bias @ contrast.T
-    bias[-1] += contrast @ torch.tensor(calibration.offsets)
-    ngrams = model.ngrams.get(route.profile_name, np.zeros((BUCKETS, 1))).astype(np.float32)
-    return Learned(
-        Head(contrast @ (taps[..., None] * head.weight), bias),
-        trusted * calibration.ngram_weight * ngrams.mean(1, keepdims=True),
-    )
-
-
-def _merge(opinion: Learned, learned: Learned, blend: Blend) -> Learned:
-    """All three sources are linear, so their blend is one head and one set of n-gram weights."""
-    of_start, of_head, of_ngrams = blend.weights
-    spread = [0, *[1] * (len(blend.offsets) - 1)]  # The opinion counts for every harmful class.
-    head = Head(
-        of_start * opinion.head.weight[:, spread] + of_head * learned.head.weight,
-        of_start * opinion.head.bias[:, spread] + of_head * learned.head.bias,
-    )
-    return Learned(
-        head, (of_start * opinion.ngrams + of_ngrams * learned.ngrams).astype(np.float16)
-    )
+    def _card(self, chosen: _Candidate, files: dict[str, bytes], verdict: Verdict) -> ModelCard:
+        parent, plan, posts = self._parent.card, self._plan, len(self._all)
+        blend, tuned = chosen.fit.blend(), chosen.tuned
+        profile = Profile(
+            plan.language,
+            self._dataset.labels,
+            "Offensive means what the people who labelled this model's training posts meant by it.",
+            Calibration((1.0,) * len(parent.backbone.taps), 1.0, blend.offsets, blend.threshold),
+            (verdict.new,),
+        )
+        how = f", whose upper layers were fine-tuned (epochs: {tuned.epochs:g})" if tuned else ""
+        return replace(
+            parent,
+            summary=f"{name_of(plan.language)}, retrained on {posts:,} posts on {date.today()}.",
+            parent=Parent(plan.start, parent.adapter_sha256),
+            adapter_sha256=hashlib.sha256(files[ADAPTER_FILE]).hexdigest(),
+            heads_sha256=hashlib.sha256(files[HEADS_FILE]).hexdigest(),
+            training=f"A new head and n-grams on the parent's adapter{how}. Seed {plan.seed}.",
+            data=(DataCredit("A user's labelled posts", "Its maker's own", "the maker's", posts),),
+            profiles={plan.language: profile},
+        )

@@ -32,13 +32,19 @@ class Verdict:
         return self.finding in ("better", "no comparison")
 
 
-def judge(harmful: np.ndarray, new: HeldOut, old: HeldOut, fresh: np.ndarray) -> Verdict:
-    """`fresh` marks the rows that neither the old model nor the starting one has learned from."""
+def judge(
+    harmful: np.ndarray, new: HeldOut, old: HeldOut, typical: np.ndarray, fresh: np.ndarray
+) -> Verdict:
+    """Figures come from `typical` rows, and a comparison from those that are also `fresh`.
+
+    Neither the old model nor the starting one has learned from those. Old scores may be NaN.
+    """
+    fresh, read = fresh & typical, np.isfinite(old.scores)
     comparable = fresh.sum() >= _FEWEST_TO_COMPARE and 0 < harmful[fresh].sum() < fresh.sum()
-    rows = fresh if comparable else np.ones_like(fresh)
+    rows = fresh if comparable else typical
     gain = gain_over(harmful[rows], new.flags[rows], old.flags[rows]) if comparable else None
     finding: Finding
-    if _ranks(harmful, -old.scores, 0.001):
+    if _ranks(harmful[read], -old.scores[read], 0.001):
         finding = "reversed"
     elif not _ranks(harmful, new.scores, 0.01) or new.flags.all() or not new.flags.any():
         finding = "not learned"
@@ -59,6 +65,15 @@ def gain_over(harmful: np.ndarray, new: np.ndarray, old: np.ndarray) -> Estimate
     """The difference in macro-F1, with both sets of flags resampled on the same rows."""
     tables = resampled(np.bincount(4 * harmful + 2 * new + old, minlength=8).reshape(2, 2, 2))
     return estimate((f1_by_class(tables.sum(3)) - f1_by_class(tables.sum(2))).mean(1))
+
+
+def wins(labels: np.ndarray, new: HeldOut, old: HeldOut, rows: np.ndarray) -> bool:
+    """Whether, on these rows, the new chances are truer and the new flags no worse."""
+    new_truth, old_truth = (
+        np.log(one.chances[rows, labels[rows]].clip(1e-6)).mean() for one in (new, old)
+    )
+    gain = gain_over(labels[rows] > 0, new.flags[rows], old.flags[rows])
+    return bool(new_truth > old_truth and gain.value >= 0)
 
 
 def _ranks(harmful: np.ndarray, scores: np.ndarray, doubt: float) -> bool:

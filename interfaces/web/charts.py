@@ -1,16 +1,20 @@
 """Charts, in colours that read on both the light and the dark page."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from moderation.labelling import SCORE_BINS, Summary
 from moderation.languages import name_of
-from training.retrain import Outcome
+from training.outcome import Outcome
+from training.thorough import Loss
 
 _KINDS = ((False, "Not flagged", "#14a394"), (True, "Flagged", "#e5533d"))
 _INK, _GRID = "#7b8aa0", "rgba(128, 143, 165, 0.2)"
 _MOST_LANGUAGES = 10
+_MOST_POINTS = 300
 
 
 def score_histogram(summary: Summary) -> go.Figure:
@@ -53,7 +57,7 @@ def by_language(summary: Summary) -> go.Figure:
 
 def trade_off(outcome: Outcome, threshold: float) -> go.Figure:
     """The precision and recall curve, with a mark at the threshold."""
-    harmful, scores = outcome.labels > 0, outcome.held_out.scores
+    harmful, scores = outcome.dataset.classes > 0, outcome.held_out.scores
     figure = _figure("Catching more means more false alarms")
     for thresholds, mode, (_, _, colour) in zip(
         (np.arange(1, 100) / 100, np.array([threshold])), ("lines", "markers"), _KINDS, strict=True
@@ -87,6 +91,27 @@ def learning_curve(outcome: Outcome) -> go.Figure:
     )
     figure.update_xaxes(title="Posts learned from", rangemode="tozero")
     return figure.update_yaxes(title="Macro-F1", range=[min(scores) - 0.08, max(scores) + 0.08])
+
+
+def loss_curve(losses: Sequence[Loss]) -> go.Figure:
+    figure = _figure("Mistakes while fine-tuning: lower is better")
+    names = "On posts it learns from", "On posts held out"
+    for (held_out, _, colour), name in zip(_KINDS, names, strict=True):
+        points = [loss for loss in losses if loss.held_out == held_out]
+        values = pd.Series([loss.value for loss in points], dtype=float)
+        every = 1 + len(points) // _MOST_POINTS
+        # One batch's loss is mostly noise.
+        values = values if held_out else values.ewm(span=max(10, 5 * every)).mean()
+        figure.add_scatter(
+            x=[loss.epoch for loss in points[::every]],
+            y=values[::every].tolist(),
+            mode="lines+markers" if held_out else "lines",
+            hovertemplate="%{y:.3f}<extra></extra>",
+            marker={"color": colour, "size": 9},
+            name=name,
+        )
+    figure.update_xaxes(title="Passes over your posts", rangemode="tozero")
+    return figure.update_yaxes(title="Loss", rangemode="tozero").update_layout(legend_y=-0.3)
 
 
 def _figure(title: str) -> go.Figure:

@@ -18,6 +18,7 @@ class JobPanel:
         self.job_id = gr.BrowserState("", storage_key=f"tactful-{kind}", secret="tactful")
         self._status = gr.HTML(elem_id=f"{kind}-status")
         self._cancel = gr.Button("Cancel", visible=False)
+        self._chart = gr.Plot(visible=False, show_label=False, elem_id=f"{kind}-chart")
         self.results = gr.Column(visible=False, elem_id=f"{kind}-results")
 
     def connect(
@@ -27,8 +28,12 @@ class JobPanel:
         inputs: Sequence[object],
         show: Callable[[Any], tuple[object, ...]],
         outputs: Sequence[object],
+        draw: Callable[[Any], object | None] = lambda job: None,
     ) -> None:
-        """The button calls `start` with `inputs`, and `show` turns its result into `outputs`."""
+        """The button calls `start` with `inputs`, and `show` turns its result into `outputs`.
+
+        `draw` may give a chart of the job so far.
+        """
         jobs, timer = self._workspace.jobs, gr.Timer(0.5, active=False)
 
         def begin(current: str, *values: object) -> tuple[object, object]:
@@ -47,11 +52,13 @@ class JobPanel:
         def follow(current: str) -> tuple[object, ...]:
             job = jobs.get(current)
             running, result = bool(job and job.state == "running"), job and job.result
+            chart = draw(job) if running or result else None
             return (
                 render("job", job=job, kind=self._kind) if job else gr.skip(),
                 gr.Button(interactive=not running),
                 gr.Button(visible=running),
                 gr.Timer(active=running),
+                gr.Plot(chart, visible=chart is not None),
                 gr.Column(visible=bool(result)),
                 *(show(result) if result else [gr.skip()] * len(outputs)),
             )
@@ -60,6 +67,6 @@ class JobPanel:
             begin, [self.job_id, *inputs], [self.job_id, self._status], show_progress="hidden"
         )
         self._cancel.click(stop, self.job_id)
-        shown = [self._status, button, self._cancel, timer, self.results, *outputs]
+        shown = [self._status, button, self._cancel, timer, self._chart, self.results, *outputs]
         for trigger in (self.job_id.change, timer.tick):
             trigger(follow, self.job_id, shown, show_progress="hidden")

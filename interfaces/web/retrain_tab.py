@@ -7,8 +7,7 @@ import gradio as gr
 
 import assets
 from interfaces import wording
-from interfaces.jobs import Job
-from interfaces.training_job import TrainingResult, start_training_job
+from interfaces.training_job import TrainingJob, TrainingResult
 from interfaces.web import charts
 from interfaces.web.job_panel import JobPanel
 from interfaces.web.language_picker import training_language_picker
@@ -19,7 +18,11 @@ from moderation import languages
 from moderation.errors import TactfulError
 from training.dataset import Dataset, label_counts, to_dataset
 from training.labels import evident_harmful, guess_label_column
-from training.retrain import DEFAULT_START, estimate_seconds, keep
+from training.outcome import keep
+from training.preparation import estimate_seconds
+from training.retrain import DEFAULT_START, Plan
+
+_QUICK, _THOROUGH = "Quick", "Thorough"
 
 
 def build(workspace: Workspace, opened: list[object]) -> None:
@@ -40,6 +43,12 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                 value=DEFAULT_START,
                 label="Start from",
                 info="The model that yours builds on.",
+            )
+            method = gr.Radio(
+                [_QUICK, _THOROUGH],
+                value=_QUICK,
+                label="Method",
+                info="Thorough also fine-tunes the language model.",
             )
             button = gr.Button("Train", variant="primary")
 
@@ -64,14 +73,20 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     def describe(upload: Upload | None, text: str, label: str | None, harmful: list[str]) -> str:
         with shown_problem() as problem:
             dataset = _dataset(upload, text, label, harmful)
-            seconds = estimate_seconds(workspace.ready_moderator(), dataset)
-            return render("survey", lines=wording.dataset_lines(dataset), seconds=seconds)
+            quick, thorough = (
+                estimate_seconds(workspace.ready_moderator(), dataset, one) for one in (False, True)
+            )
+            workspace.read_ahead(dataset)
+            lines = wording.dataset_lines(dataset)
+            return render("survey", lines=lines, quick=quick, thorough=thorough)
         return problem.html
 
-    def train(name: str | None, parent: str, *choices: object) -> Job[TrainingResult]:
+    def train(name: str | None, parent: str, how: str, *choices: object) -> TrainingJob:
         dataset = _dataset(*choices)  # type: ignore[arg-type]
         code = languages.resolve_new(name or "", workspace.store.languages)
-        return start_training_job(workspace.ready_moderator(), dataset, code, parent)
+        workspace.read_ahead(None)
+        plan = Plan(code, parent, thorough=how == _THOROUGH)
+        return TrainingJob(workspace.ready_moderator(), dataset, plan, workspace.states)
 
     choices = [form.upload, form.column, label_column, offensive]
     uploaded = [
@@ -85,13 +100,13 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     for trigger in (*offered, offensive.input, form.column.input):
         trigger(describe, choices, survey, trigger_mode="always_last")
     gr.on(opened, lambda: gr.Dropdown(choices=list(workspace.store.cards)), outputs=start)
-    _build_verdict(workspace, button, train, [language, start, *choices])
+    _build_verdict(workspace, button, train, [language, start, method, *choices])
 
 
 def _build_verdict(
     workspace: Workspace,
     button: gr.Button,
-    train: Callable[..., Job[TrainingResult]],
+    train: Callable[..., TrainingJob],
     inputs: list[object],
 ) -> None:
     panel = JobPanel(workspace, "training")
@@ -143,9 +158,12 @@ def _build_verdict(
             return headline(result)
         return problem.html, gr.skip(), gr.skip()
 
+    def draw(job: TrainingJob) -> object | None:
+        return charts.loss_curve(list(job.losses)) if job.losses else None
+
     heading = [verdict, insist, adjust]
     outputs = [*heading, threshold, trade_off, effect, learning, confusion, suspects]
-    panel.connect(button, train, inputs, show, outputs)
+    panel.connect(button, train, inputs, show, outputs, draw)
     threshold.input(
         move, [panel.job_id, threshold], [trade_off, effect],
         show_progress="hidden", trigger_mode="always_last",

@@ -1,7 +1,9 @@
 """What the app holds for all its tabs: the models, and the jobs that pages look up by id."""
 
 import secrets
+import threading
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,10 @@ from moderation import download
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
 from moderation.moderator import Moderator
+from moderation.state_cache import RecentStates
 from moderation.store import ModelStore
+from training.dataset import Dataset
+from training.preparation import read_ahead
 
 
 class Workspace:
@@ -18,6 +23,9 @@ class Workspace:
         self.moderator = Moderator()
         self.backbone = self.store.route(GENERAL).card.backbone
         self.jobs: dict[str, Job[Any]] = {}
+        self.states = RecentStates()
+        self._reading_ahead: Job[None] | None = None
+        self._lock = threading.Lock()
         self._folder, self._secret = folder, secrets.token_hex(8)
         self.start_up = Job(self._load_models, self.backbone.download_bytes)
 
@@ -40,6 +48,17 @@ class Workspace:
             )
         return self.moderator
 
+    def read_ahead(self, dataset: Dataset | None) -> None:
+        """Start on an upload's posts before Train is pressed. Any earlier reading stops."""
+        with self._lock:
+            if self._reading_ahead:
+                self._reading_ahead.cancel()
+                self._reading_ahead.wait()
+            if dataset:
+                self._reading_ahead = Job(
+                    partial(read_ahead, self.moderator, dataset, self.states), 1
+                )
+
     def new_folder(self, name: str | None = None) -> Path:
         """A private folder that the page can offer downloads from. A named one is made once."""
         folder = self._folder / f"{self._secret}-{name or secrets.token_hex(8)}"
@@ -53,6 +72,7 @@ class Workspace:
 
     def close(self) -> None:
         """Stop the threads: Python crashes if it exits while one is inside torch."""
+        self.read_ahead(None)
         jobs = [self.start_up, *self.jobs.values()]
         for job in jobs:
             job.cancel()

@@ -44,10 +44,18 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell.strip()[:80]))
 
 
+def users_columns(columns: Sequence[str]) -> list[int]:
+    """The places of the columns that Tactful did not add."""
+    added = prediction.review_places(columns)
+    return [
+        at for at, name in enumerate(columns) if name not in prediction.COLUMNS and at not in added
+    ]
+
+
 def text_candidates(table: Table) -> list[int]:
     """The columns that may hold the posts, likeliest first. More than one means it is not clear."""
     sample = table.head(_SAMPLE_ROWS)
-    usable = [at for at, name in enumerate(table.names) if name not in prediction.COLUMNS]
+    usable = users_columns(table.columns)
     prose = {at: _prose([row[at] for row in sample]) for at in usable}
     named = [at for at in usable if names_text(table.columns[at])]
     plain = [at for at in named if words_of(table.columns[at]) == ["text"]]

@@ -1,0 +1,49 @@
+"""What can be done while a user is still choosing: estimate the time, and read the posts."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+
+from moderation.cards import GENERAL
+from moderation.moderator import Moderator
+from moderation.state_cache import StateCache
+from training.dataset import Dataset
+from training.retrain import DEFAULT_START, MOST_COMPARED, OTHER_START
+from training.thorough import epochs_for
+
+# Measured, in readings of the whole upload by one model.
+_TUNING_COST, _EPOCH_COST = 2.5, 2.7
+_FITTING_SECONDS, _FITTING_SECONDS_A_POST = 3, 0.006
+
+
+def estimate_seconds(moderator: Moderator, dataset: Dataset, thorough: bool) -> float:
+    posts = len(dataset.posts)
+    sample = [post.text for post in dataset.posts[:: max(1, posts // 200)]]
+    backbone = moderator.encoder(moderator.store.route(GENERAL).card).backbone
+    tokens = sum(len(window.tokens) for windows in backbone.windows(sample) for window in windows)
+    readings = 1 + min(1, MOST_COMPARED / posts)
+    if thorough:
+        readings += _TUNING_COST + _EPOCH_COST * epochs_for(posts)
+    reading_seconds = _seconds_a_token(moderator) * tokens * posts / len(sample)
+    return _FITTING_SECONDS + _FITTING_SECONDS_A_POST * posts + readings * reading_seconds
+
+
+def read_ahead(
+    moderator: Moderator, dataset: Dataset, states: StateCache, on_share: Callable[[float], None]
+) -> None:
+    """Reading is most of Quick's time, and depends on neither the language nor the labels."""
+    if len(dataset.posts) <= MOST_COMPARED:
+        texts = [post.text for post in dataset.posts]
+        for name in (OTHER_START, DEFAULT_START):
+            route = moderator.store.route_in(name, GENERAL)
+            moderator.read(texts, [route] * len(texts), on_share, states)
+
+
+@cache
+def _seconds_a_token(moderator: Moderator) -> float:
+    encoder = moderator.encoder(moderator.store.route(GENERAL).card)
+    rows = encoder.backbone.openings(["What a lovely day it has been. " * 3] * 12)
+    list(encoder.batches(rows[:1]))  # The first batch also sets the kernels up.
+    began = time.monotonic()
+    list(encoder.batches(rows))
+    return (time.monotonic() - began) / sum(map(len, rows))
