@@ -143,6 +143,11 @@ def _add_input(
         action=argparse.BooleanOptionalAction,
         help="whether a row names the columns; default: guessed",
     )
+    parser.add_argument(
+        "--separator",
+        choices=("comma", "semicolon", "tab", "bar", "none"),
+        help="between the cells of a row; default: detected",
+    )
     parser.add_argument("--encoding", type=_encoding, metavar="NAME", help="default: detected")
 
 

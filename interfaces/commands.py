@@ -40,7 +40,7 @@ def score(options: Namespace) -> None:
             lambda done: bars.show("Scoring", done, len(table)),
         )
     write_table(labelled.table, target, options.exact)
-    print(reports.summary(labelled.summary, target))
+    print(reports.summary(labelled, target))
 
 
 def evaluate(options: Namespace) -> None:
@@ -152,7 +152,8 @@ def reproduce(options: Namespace) -> None:
 
 
 def _read(options: Namespace) -> tuple[Table, int]:
-    table = read_table(options.input, ReadOptions(options.sheet, options.header, options.encoding))
+    chosen = ReadOptions(options.sheet, options.header, options.encoding, options.separator)
+    table = read_table(options.input, chosen)
     column = text_column(table, options.text_column)
     posts(table, column)  # Refuses a post past the limit before any model loads.
     return table, column
@@ -163,7 +164,7 @@ def _announce(store: ModelStore, table: Table, column: int, language: str) -> No
     if language != languages.AUTO and language not in store.languages:
         name = languages.name_of(language)
         lines.append(f"The general model answers for {name}. It is not measured in this language.")
-    print(*lines, *table.notes, *store.problems, sep="\n", file=sys.stderr)
+    print(*lines, *map(reports.note, table.notes), *store.problems, sep="\n", file=sys.stderr)
 
 
 class _Bars:

@@ -19,9 +19,11 @@ class _CancelledError(Exception):
 class Job(Generic[Result]):
     """Runs `work` in a thread at once. `work` reports how many of `total` units are done."""
 
-    def __init__(self, work: Callable[[Callable[[float], None]], Result], total: float) -> None:
+    def __init__(
+        self, work: Callable[[Callable[[float], None]], Result], total: float, done: float = 0
+    ) -> None:
         self.id = secrets.token_urlsafe(16)
-        self.total, self.done = total, 0.0
+        self.total, self.done = total, done
         self.state: Literal["running", "finished", "cancelled", "failed"] = "running"
         self.result: Result | None = None
         self.problem = ""

@@ -10,18 +10,22 @@ from interfaces import wording
 from moderation.cards import GENERAL, Measurement, ModelCard
 from moderation.languages import name_of
 from moderation.store import ModelStore
-from moderation.tables.table import counted
+from moderation.tables.table import Note, counted
 
 if TYPE_CHECKING:  # These import torch, which listing the models does not need.
-    from moderation.labelling import Summary
+    from moderation.labelling import Labelled
     from training.evaluation import Evaluation
     from training.outcome import Outcome
 
 
-def summary(found: Summary, target: Path) -> str:
-    flagged = found.count(True)
-    lines = [f"Flagged {flagged:,} of {counted(flagged + found.count(False), 'post')}."]
-    lines += [f"Not scored: {counted(n, f'{why} row')}." for why, n in found.unscored.items()]
+def note(found: Note) -> str:
+    return f"{found.text} If that is wrong, use {found.option}." if found.option else found.text
+
+
+def summary(found: Labelled, target: Path) -> str:
+    lines = [f"Flagged {found.flagged:,} of {counted(found.statuses['ok'], 'post')}."]
+    unscored = [counted(n, f"{why} row") for why, n in found.statuses.items() if why != "ok"]
+    lines += [f"Not scored: {rows}." for rows in unscored]
     return "\n".join([*lines, f"Wrote {target}"])
 
 

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from moderation.cards import Measurement
+from moderation.cards import Label, Measurement
 from moderation.languages import name_of
 from moderation.tables.table import counted
 
 if TYPE_CHECKING:  # These import torch, which listing the models does not need.
+    from moderation.batches.audit import Missed
+    from moderation.batches.batch import Details
+    from moderation.batches.queues import Post
+    from moderation.batches.summary import Reviewed
     from training.dataset import Dataset
     from training.outcome import Outcome
 
+_FEWEST_AUDITED = 20
 _HEADLINES = {
     "better": "Better than the model that was in use",
     "too close": "Too close to tell whether it beats the model that was in use",
@@ -99,3 +105,61 @@ def verdict_figures(outcome: Outcome) -> str:
 
 def now_in_use(name: str, language: str) -> str:
     return f"{name} now answers for {name_of(language)}."
+
+
+def answer(post: Post, labels: Sequence[Label]) -> str:
+    if post.score is None:
+        return f"Not scored: {post.status}" if post.status else "Not scored yet"
+    name = next((label.name for label in labels if label.code == post.label), post.label)
+    return f"{name}, {percent(post.score)} chance of harm"
+
+
+def origin(post: Post) -> str:
+    parts = [f"Row {post.row:,}"]
+    if post.copies > 1:
+        parts[0] += f" and {counted(post.copies - 1, 'identical row')}"
+    if post.language:
+        parts += [name_of(post.language), f"{post.model} model"]
+    return " · ".join(parts)
+
+
+def scoring(details: Details, waiting: int, running: bool) -> str:
+    if not waiting:
+        return ""
+    left = f"{waiting:,} of {counted(details.rows, 'row')} still to score"
+    return f"Scoring goes on, with {left}." if running else f"Scoring is paused, with {left}."
+
+
+def reviewed(details: Details, done: Reviewed) -> str:
+    covered = f", which cover {done.rows:,} of the {details.rows:,} rows"
+    return (
+        f"{done.posts:,} of {counted(details.posts, 'post')} decided"
+        f"{covered if done.rows > done.posts else ''}. Offensive rows found: {done.harmful_rows:,}."
+    )
+
+
+def flagged(rows: int, threshold: float | None) -> str:
+    rule = (
+        "Each model's own threshold"
+        if threshold is None
+        else f"A chance of {threshold:.0%} or more"
+    )
+    return f"{rule} flags {counted(rows, 'row')}."
+
+
+def missed(found: Missed, language: str) -> str:
+    unread = counted(
+        found.unread, f"unread {name_of(language)} post" if language else "unread post"
+    )
+    if not found.unread:
+        return "No post is both unread and unflagged."
+    if found.audited < _FEWEST_AUDITED:
+        return (
+            f"The model did not flag {unread}. To learn how many of them are offensive, decide "
+            f"{_FEWEST_AUDITED - found.audited} more such posts in the random audit."
+        )
+    return (
+        f"Of the {unread} not flagged, about {found.likely:,} are offensive: between "
+        f"{found.low:,} and {found.high:,}, with 95% confidence. This rests on {found.audited:,} "
+        "audited posts, and more would narrow it."
+    )

@@ -83,7 +83,7 @@ class Moderator:
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
             on_share = within(on_progress, done, len(chunk))
-            scored = self._score(list(new.values()), language, store, on_share, states)
+            scored = self.score(list(new.values()), language, store, on_share, states)
             seen.update(zip(new, scored, strict=True))
             done += len(chunk)
             on_progress(done)
@@ -131,7 +131,7 @@ class Moderator:
             on_share(read / total)
         return [worst[index] for index in range(len(texts))]
 
-    def _score(
+    def score(
         self,
         texts: Sequence[str],
         language: str,
@@ -139,6 +139,7 @@ class Moderator:
         on_share: Callable[[float], None],
         states: StateCache | None,
     ) -> list[Prediction]:
+        """Score normalised texts with the models of one snapshot of the store."""
         results = [Prediction("unreadable" if text else "empty") for text in texts]
         language_of = {
             row: languages.detect(text, store.languages) if language == languages.AUTO else language

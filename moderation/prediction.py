@@ -19,14 +19,10 @@ def review_places(columns: Sequence[str]) -> list[int]:
 class Prediction:
     """Unless `status` is "ok", every other field is None: an unread post is not a harmless one."""
 
-    status: Literal["ok", "empty", "unreadable"]
+    status: Literal["ok", "empty", "unreadable", "waiting"]  # Only a batch has waiting rows.
     flag: bool | None = None
     score: float | None = None  # The chance of any harmful class.
     label: str | None = None
     language: str | None = None
     model: str | None = None
     probabilities: Mapping[str, float] | None = field(default=None, hash=False)
-
-    def values(self) -> tuple[bool | float | str | None, ...]:
-        """In the order of COLUMNS."""
-        return self.flag, self.score, self.label, self.language, self.model, self.status

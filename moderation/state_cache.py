@@ -19,9 +19,9 @@ class StateCache(Protocol):
 
 
 class RecentStates:
-    """In memory, at 16 kB a window."""
+    """In memory, at 8 kB a window."""
 
-    def __init__(self, most: int = 8_000) -> None:
+    def __init__(self, most: int = 10_000) -> None:
         self._states: OrderedDict[bytes, torch.Tensor] = OrderedDict()
         self._most, self._lock = most, threading.Lock()
 
@@ -43,17 +43,18 @@ def state_key(adapter_sha256: str, tokens: Sequence[int]) -> bytes:
 def recalled(
     encoder: Encoder, adapter_sha256: str, rows: Rows, cache: StateCache | None
 ) -> Iterator[tuple[list[int], torch.Tensor]]:
-    """As `Encoder.batches`, which reads only the rows that the cache lacks."""
-    if cache is None:
-        yield from encoder.batches(rows)
-        return
+    """As `Encoder.batches`, which reads only the rows that the cache lacks.
+
+    States are always rounded to float16, so that remembering one never changes a score.
+    """
     keys, new = [state_key(adapter_sha256, row) for row in rows], []
     for number, key in enumerate(keys):
-        if (state := cache.get(key)) is None:
-            new.append(number)
+        if cache and (state := cache.get(key)) is not None:
+            yield [number], state[None].float()
         else:
-            yield [number], state[None]
-    for batch, states in encoder.batches([rows[number] for number in new]):
-        numbers = [new[at] for at in batch]
-        cache.put({keys[number]: state for number, state in zip(numbers, states, strict=True)})
-        yield numbers, states
+            new.append(number)
+    for batch, exact in encoder.batches([rows[number] for number in new]):
+        numbers, states = [new[at] for at in batch], exact.half()
+        if cache:
+            cache.put({keys[number]: one for number, one in zip(numbers, states, strict=True)})
+        yield numbers, states.float()

@@ -6,7 +6,8 @@ changes, and `again` sees them.
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -80,6 +81,20 @@ class ModelStore:
 
     def again(self) -> "ModelStore":
         return ModelStore(self._shipped, self.own_folder, self._serving)
+
+    def serving(self) -> dict[str, str]:
+        """The name of each language's model."""
+        return {language: route.card.name for language, route in self._routes.items()}
+
+    def pinned(self, serving: Mapping[str, str]) -> "ModelStore":
+        """As this store, with the routes of an earlier `serving` whose models still exist."""
+        store = copy(self)
+        store._routes = {
+            language: self.route_in(name, language) if name in self.cards else self.route(language)
+            for language, name in serving.items()
+        }
+        store.languages = sorted(serving.keys() - {GENERAL}, key=name_of)
+        return store
 
     def route(self, language: str) -> Route:
         return self._routes.get(language) or self._routes[GENERAL]

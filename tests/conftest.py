@@ -70,6 +70,21 @@ def browser():
 
 
 @pytest.fixture
+def tab(browser):
+    """A fresh tab. Its test fails if the page raises an error or asks another host for anything."""
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.set_default_timeout(60_000)
+        local = ("http://127.0.0.1:", "data:", "blob:")
+        page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
+        page.on("request", lambda sent: "/queue/" in sent.url and faults.append("can lose clicks"))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        yield page
+        assert not faults
+
+
+@pytest.fixture
 def home(tmp_path, monkeypatch):
     """For a test that changes the user's own models."""
     monkeypatch.setenv("TACTFUL_HOME", str(tmp_path / "home"))

@@ -20,6 +20,7 @@ def free_port():
 
 class App:
     def __init__(self, *arguments, **environment):
+        self.environment = environment
         self._scratch = tempfile.TemporaryDirectory()
         self.temporary = Path(self._scratch.name)
         self.process = subprocess.Popen(

@@ -1,32 +1,13 @@
 """Journeys through the page in Chromium."""
 
-from pathlib import Path
 
 import pytest
 import tiny
+from pages import MARKUP, choose, download, upload
 from playwright.sync_api import expect
 from running import App
 
 from moderation.tables.reading import read_table
-
-UPLOADS = Path(__file__).parent / "uploads"
-MARKUP = "<img src=x onerror=alert(1)> ${7*7} {{7*7}} `a` \\n idiot"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def tab(browser):
-    """A fresh tab. Its test fails if the page raises an error or asks another host for anything."""
-    with browser.new_context() as context:
-        page, faults = context.new_page(), []
-        page.set_default_timeout(60_000)
-        local = ("http://127.0.0.1:", "data:", "blob:")
-        page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
-        page.on("request", lambda sent: "/queue/" in sent.url and faults.append("can lose clicks"))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        yield page
-        assert not faults
 
 
 @pytest.fixture
@@ -38,24 +19,6 @@ def page(tab, app):
 def check(page, text):
     page.get_by_placeholder("Paste a post here").fill(text)
     page.get_by_role("button", name="Check", exact=True).click()
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).locator("visible=true").click()
-    page.get_by_role("option", name=option, exact=True).click()
-
-
-def upload(page, path):
-    page.get_by_role("tab", name="Label a file").click()
-    page.locator("#file-upload input[type=file]").set_input_files(path)
-
-
-def download(page, name, folder):
-    with page.expect_download() as started:
-        page.get_by_text(name).click()
-    path = folder / started.value.suggested_filename
-    started.value.save_as(path)
-    return path
 
 
 def test_checking_posts(page):
@@ -120,24 +83,24 @@ def test_a_bad_file_is_explained_and_the_reading_can_be_corrected(page, tmp_path
     upload(page, tmp_path / "posts.csv")
     expect(page.get_by_role("alert")).to_contain_text("no rows")
     expect(page.get_by_role("button", name="Label the file")).to_be_hidden()
-    page.get_by_text("Does the preview look wrong?").click()
     page.get_by_label("No", exact=True).check()
     expect(page.locator("td.chosen")).to_have_text(["text"])
 
 
-def test_a_long_job_shows_progress_survives_a_reload_and_can_be_cancelled(page, tmp_path):
-    (tmp_path / "many.txt").write_text("".join(f"thanks friend {n}\n" for n in range(200_000)))
+def test_a_long_job_shows_progress_survives_a_reload_and_can_be_paused(page, tmp_path):
+    (tmp_path / "many.txt").write_text("".join(f"thanks friend {n}\n" for n in range(100_000)))
     upload(page, tmp_path / "many.txt")
     page.get_by_role("button", name="Label the file").click()
-    expect(page.locator("#file-status")).to_contain_text("of 200,000 rows, about")
+    expect(page.locator("#file-status")).to_contain_text("of 100,000 rows, about")
 
     page.reload()
     check(page, "idiot")
     expect(page.locator(".verdict .badge")).to_have_text("Offensive")
     page.get_by_role("tab", name="Label a file").click()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#file-status")).to_contain_text("Cancelled")
-    expect(page.locator("#file-results")).to_be_hidden()
+    page.get_by_role("button", name="Pause").click()
+    expect(page.locator("#file-status")).to_contain_text("Scoring is paused")
+    expect(page.locator(".counts")).to_contain_text("waiting")
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
 
 
 def test_the_first_start_shows_its_download_and_recovers_from_a_failure(tab, hub):
@@ -189,7 +152,7 @@ def test_retraining_scoring_with_the_new_model_and_rolling_back(tab, tiny_models
         expect(tab.locator("#training-verdict")).to_contain_text("mr-1 now answers for Marathi")
         expect(tab.locator("#training-results .js-plotly-plot")).to_have_count(2)
         tab.get_by_role("slider").fill("30")
-        expect(tab.locator("#threshold-effect")).to_contain_text("At 30%")
+        expect(tab.locator("#training-effect")).to_contain_text("At 30%")
         tab.get_by_role("button", name="Use this threshold").click()
         expect(tab.locator("#training-verdict")).to_contain_text("mr-2 now answers")
 

@@ -9,6 +9,7 @@ import pytest
 from moderation import TactfulError, limits
 from moderation.tables.columns import text_column
 from moderation.tables.reading import ReadOptions, read_table
+from moderation.tables.table import Note
 
 UPLOADS = Path(__file__).parent / "uploads"
 EXPECTED = json.loads((UPLOADS / "expected.json").read_text(encoding="utf-8"))
@@ -86,7 +87,7 @@ def test_a_table_without_a_header_keeps_its_first_row(read):
     table = read("17,you fool,OFF\n18,good morning all,NOT\n")
     assert grid(table)[:2] == [["column 1", "column 2", "column 3"], ["17", "you fool", "OFF"]]
     assert text_column(table, None) == 1
-    assert "no column names" in table.notes[0]
+    assert "no column names" in table.notes[0].text
 
 
 def test_a_sentence_is_a_post_but_a_question_names_its_column(read):
@@ -186,7 +187,7 @@ def test_the_sheet_with_the_posts_is_found_and_the_others_are_named(workbook):
     path = workbook(Notes=[["Exported for the team"]], Posts=PLAIN)
     table = read_table(path)
     assert grid(table) == PLAIN
-    assert table.notes == ("Read the sheet 'Posts', and not 'Notes'.",)
+    assert table.notes == (Note("Read the sheet 'Posts', and not 'Notes'.", "--sheet"),)
     assert list(read_table(path, ReadOptions(sheet="Notes"))) == [["Exported for the team"]]
 
 
@@ -198,11 +199,33 @@ def test_a_workbook_that_unpacks_to_far_more_than_its_size_is_refused(workbook):
         read_table(path)
 
 
-def test_every_corpus_test_file_reads_whole(corpora_root):
+def test_short_and_malformed_lines_are_reported(read):
+    table = read(
+        "id\ttext\tnote\n1\thi\tok\n2\tshort\n3    [gone]   ok\nloose  words  here\n", "a.tsv"
+    )
+    assert [row[0] for row in table] == ["1", "2", "loose  words  here"]
+    assert [note.text for note in table.notes] == [
+        "Left out line 4, which has spaces for tabs: '3    [gone]   ok'.",
+        "Filled up 2 short rows with empty cells, from line 3.",
+    ]
+    with pytest.raises(TactfulError, match="Line 6 and others have spaces"):
+        read("id\ttext\n1\thi\n" + "2   there\n" * 4, "a.tsv")
+
+
+def test_a_separator_in_doubt_is_named_and_can_be_chosen(read):
+    content = "ann;red,blue\nbo;green,grey\n"
+    assert "--separator" in [note.option for note in read(content).notes]
+    assert list(read(content, separator="comma", header=False))[0] == ["ann;red", "blue"]
+    assert list(read(content, separator="none", header=False))[0] == ["ann;red,blue"]
+
+
+def test_every_corpus_file_reads_whole(corpora_root):
     from training import corpora
 
     for corpus in corpora.ALL:
-        if corpus.test:
-            table = read_table(corpora_root / corpus.folder / corpus.test.path)
-            expected = corpora.read(corpora_root, corpus, corpus.test)
-            assert [row[1] for row in table] == [post.text for post in expected]
+        for source in (corpus.train, corpus.dev, corpus.test):
+            if isinstance(source, corpora.Source):
+                table = read_table(corpora_root / corpus.folder / source.path)
+                expected = corpora.read(corpora_root, corpus, source)
+                assert [row[1] for row in table] == [post.text for post in expected]
+                assert len(table.notes) == (source is corpora.DANISH.train)

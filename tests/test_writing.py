@@ -32,6 +32,25 @@ def test_any_cell_survives_writing_and_reading(tmp_path, ending, cells):
     assert list(read_table(path, ReadOptions(encoding="utf-8-sig"))) == rows
 
 
+@settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck), database=None)
+@given(
+    cells=st.lists(CELLS.filter(lambda cell: "\0" not in cell), min_size=1, max_size=5),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8-sig", "utf-16"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    title=st.sampled_from([[], [["Exported comments"], []]]),
+)
+def test_any_cell_saved_by_a_spreadsheet_is_read_with_no_option(
+    tmp_path, cells, separator, encoding, quoting, title
+):
+    rows = [[str(10**18 + number), cell] for number, cell in enumerate(cells)]
+    with (tmp_path / "in.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(
+            [*title, ["id", "text"], *rows]
+        )
+    assert list(read_table(tmp_path / "in.csv")) == rows
+
+
 def test_csv_guards_formulas_and_leaves_numbers(tmp_path):
     cells = ["=1+1", "@you", "+45 is it", "-- hi", " =A1", "\t=1", "-5", "+1.5", "a=b"]
     write_table(table_of([[cell] for cell in cells], ("=head",)), tmp_path / "out.csv")

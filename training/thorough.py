@@ -23,7 +23,7 @@ from training.quick import FOLDS, folds
 
 ROUNDS = 4  # The held-out loss is checked after each.
 _HEAD = "tuned"
-_RATE, _HEAD_RATE, _BATCH = 1e-3, 1e-3, 8
+_RATE, _HEAD_RATE, _BATCH = 3e-4, 1e-3, 8
 _READING_SHARE = 0.08
 
 

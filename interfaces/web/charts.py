@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from moderation.labelling import SCORE_BINS, Summary
+from moderation.batches.summary import SCORE_BINS, Summary
 from moderation.languages import name_of
 from training.outcome import Outcome
 from training.thorough import Loss
@@ -57,7 +57,8 @@ def by_language(summary: Summary) -> go.Figure:
 
 def trade_off(outcome: Outcome, threshold: float) -> go.Figure:
     """The precision and recall curve, with a mark at the threshold."""
-    harmful, scores = outcome.dataset.classes > 0, outcome.held_out.scores
+    rows = outcome.dataset.typical
+    harmful, scores = outcome.dataset.classes[rows] > 0, outcome.held_out.scores[rows]
     figure = _figure("Catching more means more false alarms")
     for thresholds, mode, (_, _, colour) in zip(
         (np.arange(1, 100) / 100, np.array([threshold])), ("lines", "markers"), _KINDS, strict=True

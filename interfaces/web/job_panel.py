@@ -12,8 +12,8 @@ from interfaces.web.workspace import Workspace
 
 class JobPanel:
     def __init__(self, workspace: Workspace, kind: str) -> None:
-        """`kind` names the view that shows the job's progress."""
-        self._workspace, self._kind = workspace, kind
+        """`kind` tells this panel from the page's others."""
+        self._workspace = workspace
         # The browser keeps only the job's id.
         self.job_id = gr.BrowserState("", storage_key=f"tactful-{kind}", secret="tactful")
         self._status = gr.HTML(elem_id=f"{kind}-status")
@@ -54,7 +54,7 @@ class JobPanel:
             running, result = bool(job and job.state == "running"), job and job.result
             chart = draw(job) if running or result else None
             return (
-                render("job", job=job, kind=self._kind) if job else gr.skip(),
+                render("job", job=job) if job else gr.skip(),
                 gr.Button(interactive=not running),
                 gr.Button(visible=running),
                 gr.Timer(active=running),

@@ -1,23 +1,27 @@
 """Assemble the page from its tabs."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import gradio as gr
 from fastapi import FastAPI
 
 import assets
-from interfaces.web import check_tab, file_tab, models_tab, retrain_tab, start_up
+from interfaces.web import (
+    check_tab,
+    file_tab,
+    models_tab,
+    retrain_tab,
+    review_api,
+    review_tab,
+    start_up,
+)
 from interfaces.web.views import render
 from interfaces.web.workspace import Workspace
 from moderation import limits
 
 _ICON = assets.FOLDER / "icon.svg"
-_TABS = {
-    "Check text": check_tab,
-    "Label a file": file_tab,
-    "Retrain": retrain_tab,
-    "Models": models_tab,
-}
 _HOUR = 3_600
 
 
@@ -28,17 +32,27 @@ def build_app(workspace: Workspace) -> FastAPI:
         icon = _ICON.read_text(encoding="utf-8")
         gr.HTML(render("header", icon=icon, hardware=workspace.moderator.hardware))
         start_up.build(workspace, page)
-        for title, builder in _TABS.items():
-            with gr.Tab(title) as tab:
+        batch = gr.BrowserState("", storage_key="tactful-batch", secret="tactful")  # Only its id.
+        builders: dict[str, Callable[[Workspace, list[object]], None]] = {
+            "Check text": check_tab.build,
+            "Label a file": partial(file_tab.build, chosen=batch),
+            "Review": partial(review_tab.build, chosen=batch),
+            "Retrain": retrain_tab.build,
+            "Models": models_tab.build,
+        }
+        for title, build in builders.items():
+            with gr.Tab(title, elem_id=f"tab-{title.split()[0]}") as tab:
                 # Another tab or process may have changed the models whenever a tab is opened.
-                builder.build(workspace, [page.load, tab.select])
+                build(workspace, [page.load, tab.select])
     # Gradio's queue loses the answer to a click made just as its event stream closes, and the page
     # then waits for ever. Plain requests cannot, and long work is in jobs anyway.
     for event in page.fns.values():
         event.queue = False
     page.config = page.get_config_file()
+    app = FastAPI(openapi_url=None)
+    review_api.add_routes(app, workspace)
     return gr.mount_gradio_app(
-        FastAPI(openapi_url=None),
+        app,
         page,
         path="/",
         theme=_theme(),

@@ -1,24 +1,22 @@
 """Retrain: upload labelled posts, confirm what the labels mean, train, and read the verdict."""
 
 import shutil
-from collections.abc import Callable
+from contextlib import nullcontext
 
 import gradio as gr
 
 import assets
 from interfaces import wording
-from interfaces.training_job import TrainingJob, TrainingResult
-from interfaces.web import charts
-from interfaces.web.job_panel import JobPanel
+from interfaces.training_job import TrainingJob
 from interfaces.web.language_picker import training_language_picker
 from interfaces.web.upload_form import Upload, required, upload_form
+from interfaces.web.verdict_panel import verdict_panel
 from interfaces.web.views import render, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation import languages
 from moderation.errors import TactfulError
 from training.dataset import Dataset, label_counts, to_dataset
 from training.labels import evident_harmful, guess_label_column
-from training.outcome import keep
 from training.preparation import estimate_seconds
 from training.retrain import DEFAULT_START, Plan
 
@@ -86,7 +84,9 @@ def build(workspace: Workspace, opened: list[object]) -> None:
         code = languages.resolve_new(name or "", workspace.store.languages)
         workspace.read_ahead(None)
         plan = Plan(code, parent, thorough=how == _THOROUGH)
-        return TrainingJob(workspace.ready_moderator(), dataset, plan, workspace.states)
+        return TrainingJob(
+            workspace.ready_moderator(), dataset, plan, nullcontext(workspace.states)
+        )
 
     choices = [form.upload, form.column, label_column, offensive]
     uploaded = [
@@ -100,76 +100,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     for trigger in (*offered, offensive.input, form.column.input):
         trigger(describe, choices, survey, trigger_mode="always_last")
     gr.on(opened, lambda: gr.Dropdown(choices=list(workspace.store.cards)), outputs=start)
-    _build_verdict(workspace, button, train, [language, start, method, *choices])
-
-
-def _build_verdict(
-    workspace: Workspace,
-    button: gr.Button,
-    train: Callable[..., TrainingJob],
-    inputs: list[object],
-) -> None:
-    panel = JobPanel(workspace, "training")
-    with panel.results:
-        verdict = gr.HTML(elem_id="training-verdict")
-        insist = gr.Button("Put it into use anyway", visible=False)
-        with gr.Row():
-            with gr.Column(min_width=320):
-                trade_off = gr.Plot(show_label=False)
-                threshold = gr.Slider(1, 99, step=1, label="Flag a post from a chance of (%)")
-                effect = gr.HTML(elem_id="threshold-effect")
-                adjust = gr.Button("Use this threshold")
-            with gr.Column(min_width=320):
-                learning = gr.Plot(show_label=False)
-                confusion = gr.HTML()
-        suspects = gr.HTML()
-
-    def at(result: TrainingResult, percent: float) -> tuple[object, object]:
-        measured = result.outcome.at(percent / 100)
-        message = f"At {percent:.0f}% it {wording.track_record(measured)}."
-        return charts.trade_off(result.outcome, percent / 100), render("hint", message=message)
-
-    def headline(result: TrainingResult) -> tuple[object, ...]:
-        stored = result.name is not None
-        return (
-            render("training_verdict", result=result),
-            gr.Button(visible=not stored),
-            gr.Button(visible=stored),
-        )
-
-    def show(result: TrainingResult) -> tuple[object, ...]:
-        outcome, percent = result.outcome, round(100 * result.outcome.threshold)
-        return (
-            *headline(result),
-            percent,
-            *at(result, percent),
-            charts.learning_curve(outcome),
-            render("confusion", outcome=outcome),
-            render("suspects", outcome=outcome),
-        )
-
-    def move(job_id: str, percent: float | None) -> tuple[object, object]:
-        return at(workspace.result(job_id), percent or 1)
-
-    def store(job_id: str, percent: float | None = None) -> tuple[object, ...]:
-        with shown_problem() as problem:
-            result = workspace.result(job_id)
-            result.name = keep(workspace.store, result.outcome, percent and percent / 100)
-            return headline(result)
-        return problem.html, gr.skip(), gr.skip()
-
-    def draw(job: TrainingJob) -> object | None:
-        return charts.loss_curve(list(job.losses)) if job.losses else None
-
-    heading = [verdict, insist, adjust]
-    outputs = [*heading, threshold, trade_off, effect, learning, confusion, suspects]
-    panel.connect(button, train, inputs, show, outputs, draw)
-    threshold.input(
-        move, [panel.job_id, threshold], [trade_off, effect],
-        show_progress="hidden", trigger_mode="always_last",
-    )  # fmt: skip
-    insist.click(store, panel.job_id, heading)
-    adjust.click(store, [panel.job_id, threshold], heading, scroll_to_output=True)
+    verdict_panel(workspace, "training", button, train, [language, start, method, *choices])
 
 
 def _dataset(upload: Upload | None, text: str, label: str | None, harmful: list[str]) -> Dataset:

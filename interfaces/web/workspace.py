@@ -1,4 +1,4 @@
-"""What the app holds for all its tabs: the models, and the jobs that pages look up by id."""
+"""What the app holds for all its tabs: the models, the batches, and the jobs at work on them."""
 
 import secrets
 import threading
@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from interfaces.batch_jobs import BatchJobs
 from interfaces.jobs import Job
 from moderation import download
+from moderation.batches.shelf import Shelf
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
 from moderation.moderator import Moderator
@@ -23,6 +25,8 @@ class Workspace:
         self.moderator = Moderator()
         self.backbone = self.store.route(GENERAL).card.backbone
         self.jobs: dict[str, Job[Any]] = {}
+        self.shelf = Shelf()
+        self.scoring = BatchJobs(self.moderator, self.shelf)
         self.states = RecentStates()
         self._reading_ahead: Job[None] | None = None
         self._lock = threading.Lock()
@@ -73,6 +77,7 @@ class Workspace:
     def close(self) -> None:
         """Stop the threads: Python crashes if it exits while one is inside torch."""
         self.read_ahead(None)
+        self.scoring.close()
         jobs = [self.start_up, *self.jobs.values()]
         for job in jobs:
             job.cancel()
@@ -80,5 +85,7 @@ class Workspace:
             job.wait(15)
 
     def _load_models(self, report: Callable[[float], None]) -> None:
+        self.shelf.sweep()
         download.fetch(self.backbone, report)
         self.moderator.warm_up()
+        self.scoring.resume_all()

@@ -9,6 +9,7 @@ from itertools import islice
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.tables.columns import is_value, names_text
+from moderation.tables.faults import Faults
 from moderation.tables.layout import (
     SAMPLE_ROWS,
     filled,
@@ -18,13 +19,14 @@ from moderation.tables.layout import (
     to_table,
     usual,
 )
-from moderation.tables.table import Row, Table
+from moderation.tables.table import Note, Row, Table
 
 # Each call starts the file again.
 Lines = Callable[[], Iterator[str]]
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _ONE_COLUMN = "\udfff"  # No decoded file holds a lone surrogate.
+SEPARATORS = {name: sign for sign, name in _SEPARATORS.items()} | {"none": _ONE_COLUMN}
 _FENCE = re.compile(r"```\w*\s*")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
 
@@ -35,6 +37,7 @@ class _Dialect:
     skip: int = 0
     quoted: bool = True
     spaced: bool = False
+    rival: str | None = None  # Another separator that would split the rows as evenly.
 
     def reader(self, lines: Lines, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
         return csv.reader(
@@ -61,10 +64,14 @@ class _Reading:
     problem: str | None = None
 
 
-def read_delimited(lines: Lines, plain_text: bool, header: bool | None) -> Table:
+def read_delimited(
+    lines: Lines, plain_text: bool, header: bool | None, separator: str | None
+) -> Table:
     lines = _without_fence(lines)
     csv.field_size_limit(max(csv.field_size_limit(), limits.FILE_BYTES))
     dialect = _find_separator(lines, plain_text)
+    if separator:
+        dialect = replace(dialect, separator=SEPARATORS[separator], rival=None)
     if dialect.separator == _ONE_COLUMN and plain_text:
         # A text file is a post a line. Its first word is a post too, unless it says "text".
         dialect = replace(dialect, quoted=False)
@@ -72,7 +79,13 @@ def read_delimited(lines: Lines, plain_text: bool, header: bool | None) -> Table
         header = names_text(first) if header is None else header
     else:
         dialect = _find_quoting(lines, dialect, header)
-    return to_table(dialect.reader(lines, False), header)
+    faults = Faults(dialect.separator, dialect.sample(lines), header)
+    table = to_table(faults.sifted(dialect.reader(lines, False), dialect.skip), header)
+    notes = [*table.notes, *faults.notes()]
+    if dialect.rival:
+        used, rival = _SEPARATORS[dialect.separator], _SEPARATORS[dialect.rival]
+        notes.append(Note(f"Split the rows at each {used}, and not each {rival}.", "--separator"))
+    return replace(table, notes=tuple(notes))
 
 
 def _without_fence(lines: Lines) -> Lines:
@@ -95,11 +108,17 @@ def _find_separator(lines: Lines, plain_text: bool) -> _Dialect:
             if not spaced or _regularity(rows[at:]) == 1 or _splits(rows[at + 1 :]):
                 return _Dialect(separator, spaced=spaced)
     first = next((line for line in lines() if line.strip()), "")
-    for separator in ranked:
-        is_titled = names_text(first.strip()) and separator not in first
-        if (separator == "\t" or not plain_text) and not is_titled and _splits(samples[separator]):
-            return _Dialect(separator)
-    return _Dialect(_ONE_COLUMN)
+    fitting = [
+        separator
+        for separator in ranked
+        if (separator == "\t" or not plain_text)
+        and (separator in first or not names_text(first.strip()))
+        and _splits(samples[separator])
+    ]
+    if not fitting:
+        return _Dialect(_ONE_COLUMN)
+    rivals = [one for one in fitting[1:] if _regularity(samples[one]) == 1]
+    return _Dialect(fitting[0], rival=next(iter(rivals), None))
 
 
 def _usual_width(rows: list[Row]) -> int:
@@ -156,7 +175,8 @@ def _try(lines: Lines, dialect: _Dialect, header: bool | None) -> _Reading:
                     name = _SEPARATORS.get(dialect.separator, "separator")
                     return _Reading(
                         problem=f"Line {line:,} has {reach} cells where the table has {width}. "
-                        f"Put quotes around text that holds a {name}, or save the file as XLSX."
+                        f"Put quotes around text that holds a {name}, or save the file as XLSX. If "
+                        f"the {name} does not separate cells here, choose what does (--separator)."
                     )
                 rows += 1
                 short_rows += len(row) < width

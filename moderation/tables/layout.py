@@ -8,7 +8,7 @@ from itertools import chain, islice
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.tables.columns import is_value, names_text
-from moderation.tables.table import Row, Spool, Table, counted, listed
+from moderation.tables.table import Note, Row, Spool, Table, counted, listed
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -76,7 +76,7 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
     return Layout(at, True) if header or not is_data else Layout(first, False)
 
 
-def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[str] = ()) -> Table:
+def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[Note] = ()) -> Table:
     grid = iter(grid)
     sample = list(islice(grid, SAMPLE_ROWS))
     if not any(map(filled, sample)):
@@ -92,14 +92,16 @@ def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[str] = ()
 
     notes = list(notes)
     if titles := sum(bool(filled(row)) for row in sample[: layout.start]):
-        notes.append(f"Left out {counted(titles, 'title row')} above the column names.")
+        left_out = f"Left out {counted(titles, 'title row')} above the column names."
+        notes.append(Note(left_out, "--no-header"))
     if body.blanks:
-        notes.append(f"Left out {counted(body.blanks, 'empty row')}.")
+        notes.append(Note(f"Left out {counted(body.blanks, 'empty row')}."))
     if not layout.has_header:
-        notes.append("Found no column names, so the first row is read as a post.")
+        notes.append(Note("Found no column names, so the first row is read as a post.", "--header"))
         names = ["text"] if body.width == 1 else [f"column {n + 1}" for n in range(body.width)]
     elif not any(map(names_text, names)):
-        notes.append(f"Read {listed(names, 4)} as column names, and not as a post.")
+        read = f"Read {listed(names, 4)} as column names, and not as a post."
+        notes.append(Note(read, "--no-header"))
     columns = (*names[: body.width], *[""] * (body.width - len(names)))
     return Table(columns, spool, tuple(notes))
 

@@ -11,7 +11,7 @@ import chardet
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.tables.delimited import Lines, read_delimited
-from moderation.tables.table import Absent, Row, Spool, Table, Typed
+from moderation.tables.table import Absent, Note, Row, Spool, Table, Typed
 from moderation.tables.workbook import read_workbook
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl")
@@ -28,6 +28,7 @@ class ReadOptions:
     sheet: str | None = None
     header: bool | None = None
     encoding: str | None = None
+    separator: str | None = None  # A key of `delimited.SEPARATORS`.
 
 
 def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
@@ -62,13 +63,15 @@ def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # no
         if ending in _JSON_LINES:
             table = _read_json_lines(lines)
         else:
-            table = read_delimited(lines, ending == ".txt", options.header)
+            table = read_delimited(lines, ending == ".txt", options.header, options.separator)
     except UnicodeError as error:
         raise TactfulError(
-            f"The file is not text in the encoding {encoding}. Save it as CSV UTF-8 or as XLSX."
+            f"The file is not text in the encoding {encoding}. Save it as CSV UTF-8 or as XLSX, or "
+            "name its encoding (--encoding)."
         ) from error
     if not encoding.lower().startswith(("utf", "ascii")):
-        return replace(table, notes=(*table.notes, f"Read the text as {encoding}."))
+        note = Note(f"Read the text as {encoding}.", "--encoding")
+        return replace(table, notes=(*table.notes, note))
     return table
 
 

@@ -61,10 +61,18 @@ class Spool:
 
 
 @dataclass(frozen=True)
+class Note:
+    """Something that the reader left out or guessed, for the user to see."""
+
+    text: str
+    option: str = ""  # The command-line option that overrules a guess.
+
+
+@dataclass(frozen=True)
 class Table:
     columns: tuple[str, ...]  # As in the file: they may be blank or repeated.
     spool: Spool
-    notes: tuple[str, ...] = ()  # What the reader decided or left out, for the user to see.
+    notes: tuple[Note, ...] = ()
     sheets: tuple[str, ...] = ()  # A workbook's sheets that hold anything, the one read first.
 
     def __len__(self) -> int:

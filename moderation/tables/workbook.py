@@ -18,7 +18,7 @@ from openpyxl.utils.escape import unescape
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.tables.layout import SAMPLE_ROWS, filled, named_header, to_table
-from moderation.tables.table import Row, Table, listed
+from moderation.tables.table import Note, Row, Table, listed
 
 _LAST_EXCEL_ROW = 1_048_576
 _PADDED_NUMBER = re.compile("0{2,}")
@@ -36,8 +36,8 @@ def read_workbook(path: Path, sheet: str | None, header: bool | None) -> Table:
             elif sheet not in book.sheets:
                 raise TactfulError(f"There is no sheet '{sheet}'. The sheets are {listed(used)}.")
             others = [name for name in used if name != sheet]
-            notes = [f"Read the sheet '{sheet}', and not {listed(others)}."] if others else []
-            table = to_table(book.rows(sheet), header, notes)
+            note = Note(f"Read the sheet '{sheet}', and not {listed(others)}.", "--sheet")
+            table = to_table(book.rows(sheet), header, [note] if others else [])
             return replace(table, sheets=(sheet, *others))
     except (zipfile.BadZipFile, KeyError, ValueError, TypeError, IndexError, ParseError) as error:
         raise TactfulError(
@@ -78,9 +78,8 @@ class _Workbook:
 
 
 def _cells(book: Any, name: str) -> Iterator[Any]:
-    book[
-        name
-    ].reset_dimensions()  # Some exporters declare too few rows, and the rest would be lost.
+    # Some exporters declare too few rows, and the rest would be lost.
+    book[name].reset_dimensions()
     return book[name].iter_rows()
 
 

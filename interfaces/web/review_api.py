@@ -1,0 +1,88 @@
+"""What the review desk asks of the server. It bypasses Gradio's events, which can drop a key."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from fastapi import Body, Depends, FastAPI, Request
+from fastapi.responses import FileResponse, JSONResponse, Response
+
+from interfaces import wording
+from interfaces.web.workspace import Workspace
+from moderation.batches import audit, decisions, summary
+from moderation.batches.batch import Batch
+from moderation.batches.queues import Post, View, next_posts
+from moderation.cards import GENERAL
+from moderation.errors import TactfulError
+from moderation.languages import name_of
+from moderation.store import ModelStore
+
+_POSTS_AHEAD = 60
+
+
+def add_routes(app: FastAPI, workspace: Workspace) -> None:
+    def find(batch_id: str) -> Batch:
+        return workspace.shelf.batch(batch_id)
+
+    Found = Annotated[Batch, Depends(find)]  # noqa: N806
+
+    @app.exception_handler(TactfulError)
+    def explain(request: Request, error: TactfulError) -> Response:
+        return JSONResponse({"problem": str(error)}, 409)
+
+    @app.post("/batches/{batch_id}/posts")
+    def posts(batch: Found, view: View, given: list[int]) -> Response:
+        store = workspace.store.pinned(batch.details().models)
+        found = [_described(post, store) for post in next_posts(batch, view, _POSTS_AHEAD, given)]
+        # Escaped to ASCII, since a post can hold half an emoji.
+        return Response(json.dumps(found), media_type="application/json")
+
+    @app.post("/batches/{batch_id}/changes")
+    def save(batch: Found, changes: list[decisions.Change]) -> list[decisions.Decision]:
+        return decisions.save(batch, changes)
+
+    @app.get("/batches/{batch_id}/progress")
+    def progress(batch: Found, language: str = "") -> dict[str, object]:
+        details, waiting, job = batch.details(), batch.pending(), workspace.scoring.of(batch)
+        return {
+            "waiting": waiting,
+            "scoring": wording.scoring(details, waiting, bool(job and job.state == "running")),
+            "reviewed": wording.reviewed(details, summary.reviewed(batch)),
+            "missed": wording.missed(audit.missed(batch, language), language),
+            "models": details.models,
+        }
+
+    @app.get("/batches/{batch_id}/filters")
+    def filters(batch: Found) -> dict[str, object]:
+        found = summary.summarise(batch)
+        kinds = sorted(found.harmful_labels) if len(found.harmful_labels) > 1 else []
+        return {
+            "languages": [(code, name_of(code)) for code in found.languages],
+            "labels": [(code, f"Flagged as {code}") for code in kinds],
+            "threshold": batch.details().threshold,
+        }
+
+    @app.get("/batches/{batch_id}/flagged")
+    def flagged(batch: Found, threshold: float | None = None) -> str:
+        return wording.flagged(summary.flagged_rows(batch, threshold), threshold)
+
+    @app.post("/batches/{batch_id}/threshold")
+    def set_threshold(
+        batch: Found, threshold: Annotated[float | None, Body(embed=True, gt=0, lt=1)] = None
+    ) -> None:
+        batch.set_threshold(threshold)
+
+    @app.get("/batches/{batch_id}/export.{ending}")
+    def export(batch: Found, ending: Literal["csv", "xlsx"]) -> Response:
+        if not (path := batch.export_path(ending)).exists():
+            raise TactfulError("Press the download button again.")
+        return FileResponse(path, media_type="application/octet-stream")
+
+
+def _described(post: Post, store: ModelStore) -> dict[str, object]:
+    labels = store.route(post.language or GENERAL).profile.labels
+    return asdict(post) | {
+        "choices": [asdict(label) for label in labels],
+        "answer": wording.answer(post, labels),
+        "origin": wording.origin(post),
+    }

@@ -1,0 +1,1 @@
+"""An upload kept on disk, with the models' answers and a person's decisions."""

@@ -1,0 +1,86 @@
+"""From the random audit, estimate how many harmful posts the reviewer has not seen.
+
+The audit goes through the posts in their random order. Those before the first unread one are a
+simple random sample, in whichever queue each was decided. The sample estimates the harmful posts
+of the whole population, and those already found are taken off. So reading more between two spells
+of auditing does not bias the figure.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from scipy.stats import hypergeom
+
+from moderation.batches.batch import POSTS_AND_DECISIONS, Batch, details_in
+
+_TAIL = 0.025
+# A model that has learned from the sample is judged by what it would have said without it.
+_SCORE = "coalesce(held_out_score, score)"
+_UNFLAGGED = (
+    f"NOT coalesce({_SCORE} >= :threshold, held_out_flag, flag) AND :language IN ('', language)"
+)
+
+
+@dataclass(frozen=True)
+class Missed:
+    """Distinct posts that are neither flagged nor decided, and how many of them are harmful."""
+
+    unread: int
+    audited: int
+    likely: int = 0
+    low: int = 0  # A 95% interval.
+    high: int = 0
+
+
+def missed(batch: Batch, language: str = "") -> Missed:
+    with batch.open() as db:
+        details = details_in(db)
+        values = {"threshold": details.threshold, "language": language}
+        unread, top, first_unread = db.execute(
+            f"SELECT count(*), max({_SCORE}), min(iif(skipped, NULL, id)) "
+            f"FROM {POSTS_AND_DECISIONS} WHERE label IS NULL AND {_UNFLAGGED}",
+            values,
+        ).fetchone()
+        # Posts above the top unread score, or decided before the audit began, are all known.
+        # Leaving them out of the population narrows the interval.
+        decided, found, audited, hits = db.execute(
+            "SELECT count(*), total(harmful), total(sampled), total(sampled AND harmful) FROM ("
+            "  SELECT harmful, coalesce(id < :first, 1) AS sampled"
+            "  FROM decisions CROSS JOIN posts ON posts.id = post"
+            f" WHERE label IS NOT NULL AND NOT before_audit AND {_UNFLAGGED} AND {_SCORE} <= :top)",
+            values | {"top": top, "first": first_unread},
+        ).fetchone()
+    if not audited:
+        return Missed(unread, 0, high=unread)
+    population = unread + decided
+    totals = population * hits / audited, *_interval(population, int(audited), int(hits))
+    likely, low, high = (min(max(round(total - found), 0), unread) for total in totals)
+    return Missed(unread, int(audited), likely, low, high)
+
+
+def sample_rows(batch: Batch, language: str) -> set[int]:
+    """The first rows of the decided posts that are a random sample of a language's posts."""
+    rows = set()
+    with batch.open() as db:
+        for row, label, skipped in db.execute(
+            f"SELECT row, label, skipped FROM {POSTS_AND_DECISIONS} WHERE language = ? ORDER BY id",
+            [language],
+        ):
+            if label:
+                rows.add(row)
+            elif not skipped:
+                break
+    return rows
+
+
+def _interval(population: int, drawn: int, hits: int) -> tuple[int, int]:
+    """The totals under which drawing this many hits would be no surprise."""
+    totals = range(population + 1)
+
+    def is_enough(total: int) -> bool:
+        return bool(hypergeom.sf(hits - 1, population, total, drawn) > _TAIL)
+
+    def is_too_many(total: int) -> bool:
+        return bool(hypergeom.cdf(hits, population, total, drawn) <= _TAIL)
+
+    return bisect_left(totals, True, key=is_enough), bisect_left(totals, True, key=is_too_many) - 1

@@ -1,0 +1,114 @@
+"""Score a batch a few posts at a time, so that review can begin and a restart loses nothing.
+
+Posts go in their random order. Those scored so far are then a fair sample, which the audit needs.
+"""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from moderation.batches.batch import Batch, details_in, unpacked
+from moderation.moderator import Moderator, Progress, within
+from moderation.prediction import Prediction
+from moderation.state_cache import StateCache
+from moderation.store import ModelStore
+from moderation.tables.guard import unguarded
+from moderation.text import normalise
+
+_FEWEST_POSTS, _MOST_POSTS, _MOST_BYTES = 32, 4_096, 1_000_000
+_SECONDS_A_STEP = 2.0
+
+
+def score_pending(
+    batch: Batch,
+    moderator: Moderator,
+    states: StateCache,
+    on_progress: Progress = lambda done: None,
+) -> None:
+    """Progress counts the batch's rows that no longer wait."""
+    done, size = batch.details().rows - batch.pending(), _FEWEST_POSTS
+    while True:
+        began = time.monotonic()
+        if not (rows := _step(batch, moderator, states, size, on_progress, done)):
+            return
+        done += rows
+        on_progress(done)
+        is_quick = time.monotonic() - began < _SECONDS_A_STEP
+        size = min(2 * size, _MOST_POSTS) if is_quick else max(size // 2, _FEWEST_POSTS)
+
+
+def rescore_with(
+    batch: Batch, language: str, model: str, held_out: Mapping[int, tuple[float, bool]]
+) -> None:
+    """Queue a language's undecided posts for another model.
+
+    `held_out` has, by row, what that model would say of a decided post had it not learned from it.
+    """
+    with batch.open(write=True) as db:
+        db.execute(
+            "UPDATE batch SET models = ?, paused = 0",
+            [json.dumps(details_in(db).models | {language: model})],
+        )
+        db.execute(
+            "UPDATE posts SET pending = 1, held_out_score = NULL, held_out_flag = NULL "
+            "WHERE language = ? AND id NOT IN (SELECT post FROM decisions WHERE label IS NOT NULL)",
+            [language],
+        )
+        db.executemany(
+            "UPDATE posts SET held_out_score = ?, held_out_flag = ? WHERE row = ?",
+            ((score, flag, row) for row, (score, flag) in held_out.items()),
+        )
+
+
+def _step(
+    batch: Batch,
+    moderator: Moderator,
+    states: StateCache,
+    size: int,
+    on_progress: Callable[[float], None],
+    done: float,
+) -> int:
+    """Returns the number of rows scored."""
+    by_language, read = defaultdict(list), 0
+    with batch.open() as db:
+        details = details_in(db)
+        for post, copies, language, cells in db.execute(
+            "SELECT posts.id, copies, language, cells FROM posts JOIN rows ON rows.id = posts.row "
+            "WHERE pending ORDER BY posts.id LIMIT ?",
+            [size],
+        ):
+            text = normalise(unguarded(unpacked(cells)[details.text_column]))
+            by_language[language or details.language].append((post, copies, text))
+            if (read := read + len(cells)) > _MOST_BYTES:
+                break
+
+    store, answers, rows = moderator.refresh().pinned(details.models), [], 0
+    for language, posts in by_language.items():
+        ids, counts, texts = zip(*posts, strict=True)
+        on_share = within(on_progress, done + rows, sum(counts))
+        found = moderator.score(texts, language, store, on_share, states)
+        answers += [(*_answer(one, store), post) for one, post in zip(found, ids, strict=True)]
+        rows += sum(counts)
+    with batch.open(write=True) as db:
+        if details_in(db).models != details.models:  # Retrained meanwhile: these are still to do.
+            return rows
+        # A post that was decided while it waited keeps the answer that the person saw.
+        db.executemany(
+            "UPDATE posts SET status = ?, score = ?, flag = ?, harmless_label = ?, "
+            "harmful_label = ?, language = ?, model = ?, margin = ? WHERE id = ? AND (status IS "
+            "NULL OR NOT EXISTS (SELECT 1 FROM decisions WHERE post = id AND label IS NOT NULL))",
+            answers,
+        )
+        db.executemany("UPDATE posts SET pending = 0 WHERE id = ?", (one[-1:] for one in answers))
+    return rows
+
+
+def _answer(found: Prediction, store: ModelStore) -> tuple[object, ...]:
+    if found.score is None or found.probabilities is None:
+        return found.status, *[None] * 7
+    chances = found.probabilities
+    harmless, *harmful = chances
+    likeliest = found.label if found.flag else max(harmful, key=chances.__getitem__)
+    margin = abs(found.score - store.route_of(found).profile.calibration.threshold)
+    return "ok", found.score, found.flag, harmless, likeliest, found.language, found.model, margin
