@@ -12,7 +12,7 @@ from moderation.cards import ModelCard
 from moderation.errors import TactfulError
 from moderation.files import replacing
 from moderation.languages import name_of
-from moderation.store import ModelStore, write_card
+from moderation.store import ModelStore, write_card, write_model
 
 
 def add(store: ModelStore, card: ModelCard, files: Mapping[str, bytes]) -> str:
@@ -22,10 +22,7 @@ def add(store: ModelStore, card: ModelCard, files: Mapping[str, bytes]) -> str:
     models.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=models) as scratch:
         draft = Path(scratch, "model")
-        draft.mkdir()
-        for file_name, data in files.items():
-            with replacing(draft / file_name) as partial:
-                partial.write_bytes(data)
+        write_model(card, files, draft)
         version = 1
         while True:
             name = f"{language}-{version}"

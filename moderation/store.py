@@ -147,6 +147,15 @@ class ModelStore:
                 self._routes[language] = Route(self.cards[history[-1]], language)
 
 
+def write_model(card: ModelCard, files: Mapping[str, bytes], folder: Path) -> None:
+    """The card comes last, since it is what makes a folder a model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in files.items():
+        with replacing(folder / name) as partial:
+            partial.write_bytes(data)
+    write_card(card, folder)
+
+
 def write_card(card: ModelCard, folder: Path) -> None:
     with replacing(folder / CARD_FILE) as partial:
         partial.write_bytes(_CARD.dump_json(card, indent=2) + b"\n")

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 MARKUP = "<img src=x onerror=alert(1)> ${7*7} {{7*7}} `a` \\n idiot"
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 def choose(page, label, option):

@@ -1,6 +1,5 @@
 """Journeys through the page in Chromium."""
 
-
 import pytest
 import tiny
 from pages import MARKUP, choose, download, upload
@@ -100,7 +99,11 @@ def test_a_long_job_shows_progress_survives_a_reload_and_can_be_paused(page, tmp
     page.get_by_role("button", name="Pause").click()
     expect(page.locator("#file-status")).to_contain_text("Scoring is paused")
     expect(page.locator(".counts")).to_contain_text("waiting")
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.locator("#file-status")).to_contain_text("Labelling")
+    page.get_by_role("button", name="Delete", exact=True).click()
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.locator("#shelf")).not_to_contain_text("many")
 
 
 def test_the_first_start_shows_its_download_and_recovers_from_a_failure(tab, hub):
@@ -175,3 +178,25 @@ def test_retraining_scoring_with_the_new_model_and_rolling_back(tab, tiny_models
         chooser.value.set_files(tmp_path / "mine.tactful")
         expect(tab.locator("#models-message")).to_have_text("mr-3 now answers for Marathi.")
         tab.goto("about:blank")
+
+
+def test_training_leaves_scoring_usable_and_can_be_cancelled(page, tmp_path):
+    page.get_by_role("tab", name="Retrain").click()
+    source = tiny.write_labelled(tmp_path / "labelled.csv", 20_000)
+    page.locator("#training-upload input[type=file]").set_input_files(source)
+    expect(page.locator("#survey")).to_contain_text("and Thorough about")
+    page.get_by_label("Language of the posts").click()
+    page.keyboard.type("Marat", delay=50)
+    page.get_by_role("option", name="Marathi").click()
+    page.get_by_label("Thorough", exact=True).check()
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.locator("#training-status")).to_contain_text("% done")
+
+    page.reload()
+    check(page, "idiot")
+    expect(page.locator(".verdict .badge")).to_have_text("Offensive")
+    page.get_by_role("tab", name="Retrain").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#training-status")).to_contain_text("Cancelled")
+    page.get_by_role("tab", name="Models").click()
+    expect(page.get_by_text("None yet.")).to_be_visible()

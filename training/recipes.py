@@ -46,6 +46,7 @@ class Recipe:
     mixture: Callable[[Path], list[mixtures.Part]]
     schedule: Schedule
     audiences: Mapping[str, Audience]
+    commercial: bool = True
 
 
 OFFENCE = Task(
@@ -99,6 +100,7 @@ RECIPES = (
         mixtures.bengali,
         Schedule(epochs=2),
         {"bn": _language(AGGRESSION, corpora.BENGALI)},
+        commercial=False,
     ),
     Recipe(
         "multilingual",

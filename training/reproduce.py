@@ -18,7 +18,14 @@ from moderation.hardware import best_hardware
 from moderation.model import adapter_bytes, evidence, heads_bytes
 from moderation.moderator import Moderator
 from moderation.ngrams import NGRAM_VERSION
-from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, ModelStore, write_card
+from moderation.store import (
+    ADAPTER_FILE,
+    HEADS_FILE,
+    ROWS_FILE,
+    ModelStore,
+    write_card,
+    write_model,
+)
 from moderation.text import NORMALISER_VERSION
 from training import corpora, mixtures
 from training.calibration import calibrate
@@ -87,8 +94,8 @@ class Reproduction:
     def _ranges(self, recipes: Sequence[Recipe]) -> Ranges:
         path = self._work / "ranges.safetensors"
         if not path.exists():
-            # Bengali's corpus is non-commercial, so it feeds nothing that other models share.
-            audiences = [one for r in recipes if r.name != "bn" for one in r.audiences.values()]
+            # A non-commercial corpus feeds nothing that other models share.
+            audiences = [one for r in recipes if r.commercial for one in r.audiences.values()]
             used = dict.fromkeys(corpus for one in audiences for corpus in one.corpora)
             texts = [post.text for one in used for post in self._splits(one)[0][:_RANGE_ROWS]]
             with replacing(path) as partial:
@@ -152,16 +159,8 @@ class Reproduction:
             profiles=profiles,
         )
         seen = self._seen(recipe, parts) | (parent.seen if parent else set())
-        folder = self._output / recipe.name
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, data in (
-            (ADAPTER_FILE, adapter),
-            (HEADS_FILE, heads),
-            (ROWS_FILE, rows_bytes(seen)),
-        ):
-            with replacing(folder / name) as partial:
-                partial.write_bytes(data)
-        write_card(card, folder)
+        files = {ADAPTER_FILE: adapter, HEADS_FILE: heads, ROWS_FILE: rows_bytes(seen)}
+        write_model(card, files, self._output / recipe.name)
         return _Built(network, card, seen)
 
     def _seen(self, recipe: Recipe, parts: Sequence[mixtures.Part]) -> set[bytes]:

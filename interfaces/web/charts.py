@@ -91,7 +91,9 @@ def learning_curve(outcome: Outcome) -> go.Figure:
         marker={"color": _KINDS[0][2], "size": 9},
     )
     figure.update_xaxes(title="Posts learned from", rangemode="tozero")
-    return figure.update_yaxes(title="Macro-F1", range=[min(scores) - 0.08, max(scores) + 0.08])
+    return figure.update_yaxes(
+        title="Macro-F1", range=[min(scores) - 0.08, min(max(scores) + 0.08, 1.01)]
+    )
 
 
 def loss_curve(losses: Sequence[Loss]) -> go.Figure:

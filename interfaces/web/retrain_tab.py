@@ -46,7 +46,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                 [_QUICK, _THOROUGH],
                 value=_QUICK,
                 label="Method",
-                info="Thorough also fine-tunes the language model.",
+                info="Thorough fine-tunes as well.",
             )
             button = gr.Button("Train", variant="primary")
 

@@ -91,6 +91,9 @@ function open() {
   [batch, history, known, lastProgress] = [chosen, [], new Map(), null];
   for (const name of ["language", "label", "search"]) part(name).value = "";
   part("conflicts").replaceChildren();
+  say("last", "");
+  // The list of batches would otherwise take the first keys.
+  if (part("work").offsetParent) document.activeElement.blur();
   showFilters();
   restart();
 }
