@@ -1,9 +1,10 @@
 """The frozen encoder that every model rests on: its download, its tokeniser and its raw weights."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import torch
@@ -11,11 +12,13 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from moderation.cards import BackboneSpec
+from moderation.disguises import undisguised
 from moderation.download import fetch
 
 # Models are trained on at most this many tokens, so longer posts are read in windows of this size.
 WINDOW = 96
 OVERLAP = 24
+_RANKS_TO_ODDS = 12  # A token of rank r is about one in 12 r.
 
 _LINEARS = {
     "qkv": ("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -33,6 +36,7 @@ Affine = tuple[torch.Tensor, torch.Tensor]
 class Window:
     tokens: list[int]
     text: str
+    places: list[tuple[int, int]]  # In the whole text, of the tokens between the first and last.
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,18 @@ class Backbone:
         tokenizer.encode_special_tokens = True  # A typed "</s>" is text, not a control token.
         return tokenizer
 
+    def undisguised(self, text: str) -> str:
+        return undisguised(text, cache(self._surprise))
+
+    def _surprise(self, word: str) -> float:
+        # Tokens are numbered from the commonest down, and frequency falls with rank (Zipf's law).
+        tokens = self._tokenizer.encode(word, add_special_tokens=False).ids
+        return sum(math.log(_RANKS_TO_ODDS * (token + 1)) for token in tokens)
+
     def windows(self, texts: Sequence[str]) -> list[list[Window]]:
-        """For each text, overlapping windows that cover it to its end."""
-        size = WINDOW - 2
-        encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        """For each normalised text, overlapping windows that cover it to its end."""
+        size, texts = WINDOW - 2, [self.undisguised(text) for text in texts]
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
         result = []
         for text, encoding in zip(texts, encodings, strict=True):
             ids, offsets = encoding.ids, encoding.offsets
@@ -89,6 +101,7 @@ class Backbone:
                     Window(
                         [self._start, *ids[at : at + size], self._end],
                         text[offsets[at][0] : offsets[at + size - 1][1]] if last else text,
+                        offsets[at : at + size],
                     )
                     for at in (*range(0, last, size - OVERLAP), last)
                 ]

@@ -59,12 +59,16 @@ class Encoder:
 
     def resume(self, x: torch.Tensor, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
         """As a call, from `x`: the states of every token below this encoder's first layer."""
-        groups, pooled = _groups(rows), []
-        for layer in range(self._first_layer, self.backbone.spec.layers):
-            x = self._layer(layer, x, groups, live)
-            if layer + 1 in self.backbone.spec.taps:
-                pooled.append(torch.cat([group.mean(1) for group in _split(x, groups)]))
+        groups = _groups(rows)
+        pooled = [
+            torch.cat([group.mean(1) for group in _split(tapped, groups)])
+            for tapped in self._taps(x, groups, live)
+        ]
         return torch.stack(pooled, 1)
+
+    def unpooled(self, rows: Rows) -> torch.Tensor:
+        """The states that a call takes the means of, as [token, tap, width]."""
+        return torch.stack(list(self._taps(self._embed(rows), _groups(rows), None)), 1)
 
     def token_states(self, rows: Rows, layers: int) -> torch.Tensor:
         """Every token's state after some layers, for another encoder to resume from."""
@@ -82,6 +86,14 @@ class Encoder:
 
     def _embed(self, rows: Rows) -> torch.Tensor:
         return self._norm("embedding", self.backbone.embed(rows).to(self.hardware.device))
+
+    def _taps(
+        self, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None
+    ) -> Iterator[torch.Tensor]:
+        for layer in range(self._first_layer, self.backbone.spec.layers):
+            x = self._layer(layer, x, groups, live)
+            if layer + 1 in self.backbone.spec.taps:
+                yield x
 
     def _layer(
         self, layer: int, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None

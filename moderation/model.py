@@ -27,6 +27,9 @@ class Model:
         self, profile_name: str, states: torch.Tensor, texts: Sequence[str]
     ) -> torch.Tensor:
         """[row, class]"""
+        return self.logits(profile_name, states, texts).softmax(1)
+
+    def logits(self, profile_name: str, states: torch.Tensor, texts: Sequence[str]) -> torch.Tensor:
         profile = self.card.profiles[profile_name]
         found = evidence(self.heads[profile.head], self.ngrams.get(profile_name), states, texts)
         return calibrated(found, profile.calibration)
@@ -46,7 +49,7 @@ def evidence(
 
 def calibrated(found: torch.Tensor, calibration: Calibration) -> torch.Tensor:
     weights = torch.tensor([*calibration.tap_weights, calibration.ngram_weight])
-    return ((found * weights[:, None]).sum(1) + torch.tensor(calibration.offsets)).softmax(1)
+    return (found * weights[:, None]).sum(1) + torch.tensor(calibration.offsets)
 
 
 def adapter_bytes(adapter: Adapter, ranges: Ranges) -> bytes:

@@ -10,13 +10,16 @@ import unicodedata
 
 import regex
 
+from moderation.look_alikes import without_look_alikes
+
 NORMALISER_VERSION = 1
 
 _LINE_BREAK = re.compile(r"<LF>|\|LBR\||<br\s*/?>", re.IGNORECASE)
 # Numeric references are bounded because int() refuses very long digit strings.
 _ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{Variation_Selector}\p{Cc}--\s]", regex.V1)
+# With the strokes and underlines that are drawn across letters.
+_INVISIBLE = regex.compile(r"[\p{Cf}\p{Cs}\p{DI}\u0332-\u0337\p{Cc}--\s]", regex.V1)
 _LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)[!-~]+|<url>", re.IGNORECASE)
 _HANDLE = re.compile(r"(?<![\w@])@[A-Za-z0-9_]+(?:\.[a-z0-9_]+)*|<user>")
 _HANDLE_RUN = re.compile(r"(?:\bRT )?@user(?::? @user)*(?::(?= ))?")
@@ -31,7 +34,7 @@ def normalise(text: str) -> str:
     text = _TERMINAL_COLOUR.sub("", _LINE_BREAK.sub(" ", text))
     text = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).split())
     text = _HANDLE.sub("@user", _LINK.sub("URL", text))
-    text = _HANDLE_RUN.sub("@user", text)
+    text = without_look_alikes(_HANDLE_RUN.sub("@user", text))
     # The tokeniser cuts capitals into fragments that it knows far less well than the word.
     text = _SHOUTED_WORD.sub(lambda match: match[0].replace("İ", "i").lower(), text)
     return _STRETCHED.sub(r"\1\1\1", text)

@@ -36,7 +36,9 @@ def test_checking_posts(page):
     expect(page.locator(".verdict .badge")).to_have_text(
         ["Not offensive", "Offensive", "Not scored: unreadable"]
     )
+    expect(page.locator(".post").nth(1).locator("mark").last).to_contain_text("idiot")
     expect(page.locator(".post").nth(1)).to_have_text(MARKUP)
+    expect(page.locator(".post").first.locator("mark")).to_have_count(0)
     expect(page.locator(".verdict").first).to_contain_text("not measured in this language")
     assert "moron" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 

@@ -165,6 +165,21 @@ def test_train_then_score_export_roll_back_and_import(tactful, home):
     assert flagged() == "1"
 
 
+def test_thorough_training_shows_its_losses_and_says_whether_it_won(tactful, home):
+    tiny.write_labelled(Path("in.csv"))
+    code, out, err = tactful("train", "in.csv", "--language", "mr", "--thorough")
+    assert code == 0
+    assert "held-out loss" in err
+    assert "the quick method on held-out posts" in out
+
+
+def test_an_ambiguous_separator_is_named_and_can_be_chosen(tactful):
+    Path("in.csv").write_text("1;a,thanks friend\n2;b,you idiot\n3;c,lovely cake\n")
+    assert "--separator" in tactful("score", "in.csv", "-o", "out.csv")[2]
+    tactful("score", "in.csv", "-o", "out.tsv", "--separator", "comma", "--no-header")
+    assert "\n2;b\tyou idiot\ttrue\t" in Path("out.tsv").read_text(encoding="utf-8")
+
+
 def test_a_bad_model_is_used_only_with_force(tactful, home):
     tiny.write_labelled(Path("in.csv"), marks={"no": [], "yes": []})
     code, out, err = tactful("train", "in.csv", "--language", "da")

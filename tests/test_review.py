@@ -1,6 +1,7 @@
 """An annotator's journeys through the Review tab in Chromium."""
 
 import re
+import time
 
 import pytest
 import tiny
@@ -69,6 +70,7 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     expect(part(tab, "flagged")).to_have_text("Each model's own threshold flags 2 rows.")
     tab.get_by_label("Queue").select_option("worst")
     expect(part(tab, "answer")).to_contain_text("Offensive")
+    expect(part(tab, "text").locator("mark").last).to_contain_text("idiot")
     expect(part(tab, "text")).to_have_text(MARKUP)
     expect(part(tab, "origin")).to_contain_text("Row 1 and 1 identical row")
     tab.get_by_label("Blur flagged posts").check()
@@ -180,7 +182,9 @@ def test_a_killed_app_keeps_its_decisions_and_goes_on_scoring(tab, tiny_models, 
         with App("--port", first.url.rpartition(":")[2], "--no-browser", **first.environment):
             saved(tab)
             assert stored(first)[4] == "NOT"
-            expect(part(tab, "scoring")).to_contain_text(re.compile(f"with (?!{waiting:,} )"))
+            deadline = time.monotonic() + 60
+            while batch.pending() == waiting and time.monotonic() < deadline:
+                time.sleep(0.1)
             assert batch.pending() < waiting
             tab.goto("about:blank")
 

@@ -6,9 +6,10 @@ import pytest
 
 import assets
 from moderation import Moderator
+from moderation.highlights import highlights
 from moderation.ngrams import NGRAM_VERSION
 from moderation.store import ModelStore, check_weights
-from moderation.text import NORMALISER_VERSION
+from moderation.text import NORMALISER_VERSION, normalise
 from training.recipes import XLM_R_LARGE
 
 EXAMPLES = json.loads((assets.FOLDER / "examples.json").read_text(encoding="utf-8"))
@@ -57,3 +58,60 @@ def test_ordinary_talk_is_left_alone(shipped):
     spanish = ["El tomate va mejor con albahaca", "¿Vienes el martes o el miércoles?"]
     found = shipped.predict(english, "en") + shipped.predict(spanish, "es")
     assert not any(one.flag for one in found)
+
+
+def as_read(shipped, text):
+    return shipped.encoder(shipped.store.route("en").card).backbone.undisguised(normalise(text))
+
+
+@pytest.mark.parametrize(
+    ("disguised", "plain"),
+    [
+        ("what a m o r o n", "what a moron"),
+        ("I h a t e them", "I hate them"),
+        ("S.T.U.P.I.D f-o-o-l", "stupid fool"),
+        ("5tup1d l0s3r, I will k1ll you!", "stupid loser, I will kill you!"),
+        ("eres un 1mb3c1l", "eres un imbecil"),
+        ("يا ح م ا ر", "يا حمار"),
+        ("तू क म ी न ा है", "तू कमीना है"),
+        ("βλ4κ4ς", "βλακας"),
+    ],
+)
+def test_disguised_words_are_read_as_they_are_meant(shipped, disguised, plain):
+    assert as_read(shipped, disguised) == plain
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Galaxy A55, an mp3 and 1080p for $50 on the 1st at 10am",
+        "maria11 user101 covid19 B2B R2D2 a55f00 xK4pQ1 me@home.org",
+        "ya3ni 7abibi",
+        "e.g. 9 a.m. w/o",
+        "है कि वो भी तो ना",
+    ],
+)
+def test_names_ids_and_short_words_are_read_as_they_are(shipped, text):
+    assert as_read(shipped, text) == text
+
+
+@pytest.mark.parametrize(
+    ("language", "post", "word"),
+    [
+        ("en", "😀 @bob, fish &amp; chips?  Only an IDIOT https://a.b/c would order that", "IDIOT"),
+        ("en", "Only a complete m o r o n would order that", "m o r o n"),
+        ("ar", EXAMPLES["ar"][1], "غبي"),
+        ("hi", EXAMPLES["hi"][1], "मूर्ख"),
+        ("ja", "お前は本当にバカだな", "バカ"),
+        ("en", "We walked to the lake. " * 40 + "The guide was a moron, though.", "moron"),
+    ],
+)
+def test_the_insult_is_highlighted_where_it_was_written(shipped, language, post, word):
+    marked = [post[a:b] for a, b in highlights(shipped, post, shipped.store.route(language))]
+    assert any(word in one for one in marked)
+    assert sum(map(len, marked)) < len(word) + 16
+
+
+@pytest.mark.parametrize("post", ["What a lovely photo", "", "\u200b", "@bob"])
+def test_a_harmless_post_has_no_highlights(shipped, post):
+    assert highlights(shipped, post, shipped.store.route("en")) == []

@@ -17,13 +17,20 @@ SERVED = ["ar", "bn", "da", "el", "en", "es", "hi", "tr"]
         ("id\u200bio\u00adt\x00", "idiot"),
         ("\x1b[31midiot\x1b[0m", "idiot"),
         ("STUPID nooooooo", "stupid nooo"),
+        ("i\u0336d\u0336\u3164iot ɪᴅɪᴏᴛ", "idiot idiot"),
+        ("you \u0456d\u0456\u03bft, you \u0430\u0455\u0455", "you idiot, you ass"),
+        ("ты д\u0079\u0070\u0061к", "ты дурак"),
+        ("είσαι βλάκ\u0061ς", "είσαι βλάκας"),
     ],
 )
 def test_real_posts_and_corpus_spellings_come_out_the_same(real, corpus):
     assert normalise(real) == normalise(corpus)
 
 
-@pytest.mark.parametrize("text", ["mail a@b.org", "R&D; 1000000", "x &not y", "أنت غبي"])
+@pytest.mark.parametrize(
+    "text",
+    ["mail a@b.org", "R&D; 1000000", "x &not y", "أنت غبي", "In Russian, сор means litter", "5 μm"],
+)
 def test_ordinary_text_is_left_alone(text):
     assert normalise(text) == text
 

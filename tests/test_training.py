@@ -71,7 +71,7 @@ def test_calibration_recovers_the_true_chances():
     true = 2 * torch.randn(5_000) - 2
     evidence = evidence_of(3 * true + 4)
     calibration = calibrate(evidence, true.sigmoid().bernoulli().long().tolist())
-    assert (calibrated(evidence, calibration)[:, 1] - true.sigmoid()).abs().max() < 0.03
+    assert (calibrated(evidence, calibration).softmax(1)[:, 1] - true.sigmoid()).abs().max() < 0.03
     assert 0.3 < calibration.threshold < 0.5, "macro-F1 favours the rarer class"
 
 

@@ -7,7 +7,7 @@ import gradio as gr
 
 import assets
 from interfaces.web.language_picker import language_picker
-from interfaces.web.views import render, shown_problem
+from interfaces.web.views import render, scripts, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation import languages, limits
 from moderation.errors import TactfulError
@@ -37,7 +37,8 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                     for code in examples
                 }
         with gr.Column(scale=6, min_width=320):
-            verdicts = gr.HTML(render("waiting"), elem_id="verdicts")
+            script = scripts("highlights.js", "check.js")
+            verdicts = gr.HTML(render("waiting"), js_on_load=script, elem_id="verdicts")
 
     def check(pasted: str, reading: str, code: str) -> str:
         with shown_problem() as problem:

@@ -11,6 +11,7 @@ import assets
 from interfaces.web import (
     check_tab,
     file_tab,
+    highlight_api,
     models_tab,
     retrain_tab,
     review_api,
@@ -51,6 +52,7 @@ def build_app(workspace: Workspace) -> FastAPI:
     page.config = page.get_config_file()
     app = FastAPI(openapi_url=None)
     review_api.add_routes(app, workspace)
+    highlight_api.add_routes(app, workspace)
     return gr.mount_gradio_app(
         app,
         page,

@@ -47,7 +47,7 @@ class Privacy:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
-                if scope["path"].startswith(("/gradio_api/", "/batches/")):
+                if scope["path"].startswith(("/gradio_api/", "/batches/", "/highlights")):
                     headers["Cache-Control"] = "no-store"
             await send(message)
 

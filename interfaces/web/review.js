@@ -193,7 +193,15 @@ function showPost() {
   part("text").textContent = current.text;
   part("text").scrollTop = 0;
   showBlur();
+  markWords();
 }
+
+const markWords = lastCallWins(async () => {
+  const post = current;
+  if (!post?.suspect) return;
+  const nodes = await highlighted(post.text, post.model, post.language);
+  if (post === current) showHighlights(part("text"), nodes);
+});
 
 function choiceButton(choice, number) {
   const button = document.createElement("button");

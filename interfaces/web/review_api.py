@@ -14,6 +14,7 @@ from moderation.batches.batch import Batch
 from moderation.batches.queues import Post, View, next_posts
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
+from moderation.highlights import is_suspect
 from moderation.languages import name_of
 from moderation.store import ModelStore
 
@@ -80,8 +81,10 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
 
 
 def _described(post: Post, store: ModelStore) -> dict[str, object]:
-    labels = store.route(post.language or GENERAL).profile.labels
+    route = store.route(post.language or GENERAL)
+    labels = route.profile.labels
     return asdict(post) | {
+        "suspect": is_suspect(post.score, route),
         "choices": [asdict(label) for label in labels],
         "answer": wording.answer(post, labels),
         "origin": wording.origin(post),

@@ -1,13 +1,11 @@
 """Review: decide a batch's posts by keyboard, retrain from those decisions, and export them."""
 
-from pathlib import Path
-
 import gradio as gr
 
 from interfaces.training_job import TrainingJob
 from interfaces.web.batch_controls import batch_picker, downloads
 from interfaces.web.verdict_panel import verdict_panel
-from interfaces.web.views import render, shown_problem
+from interfaces.web.views import render, scripts, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation.batches.decisions import LONGEST_NOTE
 from moderation.batches.states import stored_states
@@ -18,7 +16,6 @@ from moderation.languages import UNDETECTED, name_of
 from training.from_review import lesson_from
 from training.outcome import Outcome
 
-_SCRIPTS = ("outbox.js", "review.js")
 _MOST_DECIDED = ("The one with the most decisions", "")
 _HAND_OVER = """(batch) => {
     window.tactfulBatch = batch;
@@ -28,7 +25,7 @@ _HAND_OVER = """(batch) => {
 
 def build(workspace: Workspace, opened: list[object], chosen: gr.BrowserState) -> None:
     picker = batch_picker(workspace, opened, chosen)
-    script = "\n".join(Path(__file__).with_name(n).read_text(encoding="utf-8") for n in _SCRIPTS)
+    script = scripts("highlights.js", "outbox.js", "review.js")
     gr.HTML(render("desk", longest_note=LONGEST_NOTE), js_on_load=script, elem_id="desk")
     with gr.Column(visible=False) as below:
         gr.HTML(render("export_intro"))

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from interfaces import wording
 from moderation.cards import GENERAL
 from moderation.errors import TactfulError
+from moderation.highlights import is_suspect
 from moderation.languages import UNDETECTED, name_of
 from moderation.tables.table import counted
 
@@ -22,7 +23,9 @@ _TEMPLATES = Environment(
     autoescape=True,
     undefined=StrictUndefined,
 )
-_TEMPLATES.globals.update(GENERAL=GENERAL, UNDETECTED=UNDETECTED, wording=wording)
+_TEMPLATES.globals.update(
+    GENERAL=GENERAL, UNDETECTED=UNDETECTED, is_suspect=is_suspect, wording=wording
+)
 _TEMPLATES.filters.update(
     counted=counted,
     duration=wording.duration,
@@ -41,6 +44,10 @@ _MACROS = {
 def render(view: str, **values: object) -> str:
     html = _MACROS[view](**values)
     return str(html).encode(errors="replace").decode().translate(_TEMPLATE_SIGNS)
+
+
+def scripts(*names: str) -> str:
+    return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
 
 
 @dataclass
