@@ -123,6 +123,7 @@ class Simulation:
                     db.execute("UPDATE batch SET audited = 0")
                     db.create_function("drawn", 0, lambda: draw.getrandbits(62))
                     db.execute("UPDATE posts SET id = drawn()")
+                    db.execute("UPDATE rows SET post = (SELECT id FROM posts WHERE row = rows.id)")
                 for order in ("worst", "audit", "unsure", "worst", "audit", "file"):
                     count = (
                         draw.randint(30, 150) if order == "audit" else draw.randint(0, size // 8)

@@ -299,7 +299,11 @@ def test_retraining_rescores_the_unread_rows_alone(cake_batch, moderator, monkey
     }
     assert sum(is_cake(post.text) for post in next_posts(batch, View(), 50)) > 45
     assert audit.missed(batch).likely < 30, "the audit now speaks of the new model"
-    assert lesson_from(batch, "mr", moderator.refresh()).plan.start == "multilingual"
+    second = lesson_from(batch, "mr", moderator.refresh())
+    assert second.plan.start == "multilingual"
+    with stored_states(batch) as states:
+        verdict = retrain(moderator, second.dataset, second.plan, states=states).verdict
+    assert verdict.finding == "too close", "mr-1 is judged by its held-out answers"
     assert table.names[label_column(table, 0, None)] == "review_label"
 
 

@@ -27,6 +27,8 @@ class LabelledPost:
     text: str  # Normalised.
     label: int
     typical: bool = True  # False if it was picked for labelling because of what it says.
+    # If the model in use has learned from it: that model's score and flag had it not.
+    held_out: tuple[float, bool] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from moderation import languages
 from moderation.batches import audit
 from moderation.batches.batch import Batch
 from moderation.batches.queues import Post, View, next_posts
-from moderation.batches.scoring import rescore_with
+from moderation.batches.scoring import held_out_answers, rescore_with
 from moderation.cards import Label, ModelCard
 from moderation.errors import TactfulError
 from moderation.store import ModelStore
@@ -51,16 +51,17 @@ def lesson_from(batch: Batch, language: str, store: ModelStore) -> Lesson:
 
     keys = {post.row: row_key(normalise(post.text)) for post in decided}
     typical = {keys[row] for row in sample & keys.keys()}
-    profile = store.route(language).profile
+    route = store.route(language)
+    held_out = held_out_answers(batch, language, route.card.name)
     cells = [[post.text, post.decision.label or ""] for post in decided]
     harmful = sorted({post.decision.label or "" for post in decided if post.decision.harmful})
     dataset = to_dataset(Table(("text", "label"), Spool(cells)), 0, 1, harmful)
     rows = [decided[post.row - 1].row for post in dataset.posts]
     dataset = replace(
         dataset,
-        labels=_as_reviewed(dataset.labels, harmful, profile.labels),
+        labels=_as_reviewed(dataset.labels, harmful, route.profile.labels),
         posts=[
-            replace(post, row=row, typical=keys[row] in typical)
+            replace(post, row=row, typical=keys[row] in typical, held_out=held_out.get(row))
             for post, row in zip(dataset.posts, rows, strict=True)
         ],
     )

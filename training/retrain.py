@@ -97,7 +97,8 @@ class _Retraining:
         before = self._answers_now(self._stage(reading - first))
         readings = self._read(self._parent, self._all, self._stage(first))
         chosen = quick = self._quick(self._parent, self._all, readings)
-        fresh = self._unseen(plan.start) & self._unseen(self._current.card.name)
+        on_record = np.array([post.held_out is not None for post in dataset.posts])
+        fresh = self._unseen(plan.start) & (self._unseen(self._current.card.name) | on_record)
         fresh &= np.isfinite(before.scores)
         held_out = quick.held_out
         if plan.thorough:
@@ -141,7 +142,11 @@ class _Retraining:
         readings = self._read(self._current, self._sample, on_share)
         chances = np.full((len(self._all), len(profile.labels)), math.nan)
         chances[self._sample] = torch.stack([reading.chances for reading in readings]).numpy()
-        return HeldOut(chances, 1 - chances[:, 0] >= profile.calibration.threshold)
+        flags = 1 - chances[:, 0] >= profile.calibration.threshold
+        for row, post in enumerate(self._dataset.posts):
+            if post.held_out:
+                chances[row, 0], flags[row] = 1 - post.held_out[0], post.held_out[1]
+        return HeldOut(chances, flags)
 
     def _quick(self, route: Route, rows: np.ndarray, readings: list[Reading]) -> _Candidate:
         # On posts that it has learned from, a model would look infallible. Then it gets no say.

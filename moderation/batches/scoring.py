@@ -61,6 +61,19 @@ def rescore_with(
         )
 
 
+def held_out_answers(batch: Batch, language: str, model: str) -> dict[int, tuple[float, bool]]:
+    """What `rescore_with` was given, if it was for this model."""
+    with batch.open() as db:
+        if details_in(db).models.get(language) != model:
+            return {}
+        found = db.execute(
+            "SELECT row, held_out_score, held_out_flag FROM decisions CROSS JOIN posts "
+            "ON posts.id = post WHERE language = ? AND held_out_score IS NOT NULL",
+            [language],
+        )
+        return {row: (score, bool(flag)) for row, score, flag in found}
+
+
 def _step(
     batch: Batch,
     moderator: Moderator,
