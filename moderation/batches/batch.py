@@ -64,6 +64,7 @@ class Batch:
                 raise TactfulError("This batch was made by a newer Tactful. Upgrade to open it.")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA temp_store = MEMORY")  # No text may be left outside the folder.
+            db.execute("PRAGMA mmap_size = 2000000000")  # A filtered queue reads all over the file.
             with db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield db
