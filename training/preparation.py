@@ -11,9 +11,9 @@ from training.dataset import Dataset
 from training.retrain import DEFAULT_START, MOST_COMPARED, OTHER_START
 from training.thorough import epochs_for
 
-# Measured, in readings of the whole upload by one model.
-_TUNING_COST, _EPOCH_COST = 2.5, 2.7
-_FITTING_SECONDS, _FITTING_SECONDS_A_POST = 3, 0.006
+# Rough fits to the timings in docs/retraining.md. A cost counts readings of the whole upload.
+_TUNING_COST, _EPOCH_COST = 2.5, 3.3
+_FITTING_SECONDS, _FITTING_SECONDS_A_POST = 5, 0.005
 
 
 def estimate_seconds(moderator: Moderator, dataset: Dataset, thorough: bool) -> float:
