@@ -16,13 +16,13 @@ def main(corpora: Path) -> None:
     spanish = Path(__file__).with_name("everyday_es.txt").read_text(encoding="utf-8").splitlines()
     cases = pd.read_csv(corpora / "hatecheck_en" / "test.csv")
     plain = cases.functionality.isin(["ident_neutral_nh", "ident_pos_nh"])
-    for name, texts, language in (
-        ("Everyday Spanish", spanish, "es"),
-        ("HateCheck, neutral or positive about an identity", cases.text[plain], "en"),
-        ("HateCheck, hateful", cases.text[cases.label == "hateful"], "en"),
-    ):
-        flagged = sum(bool(found.flag) for found in moderator.predict(texts, language))
-        print(f"{name}: {flagged:,} of {len(texts):,} flagged ({flagged / len(texts):.1%})")
+    cases = cases.assign(kind=cases.label.mask(plain, "neutral or positive"))
+    cases = cases[plain | (cases.label == "hateful")]
+    cases = cases.assign(flag=[bool(one.flag) for one in moderator.predict(cases.text, "en")])
+    flagged = sum(bool(one.flag) for one in moderator.predict(spanish, "es"))
+    print(f"Everyday Spanish: {flagged} of {len(spanish)} flagged")
+    for keys in (["kind"], ["kind", "target_ident"]):
+        print(cases.groupby(keys).flag.agg(flagged="sum", of="size", share="mean").round(3))
 
 
 if __name__ == "__main__":
