@@ -103,6 +103,11 @@ def test_evaluate_counts_against_the_labels(tactful):
     assert (found["unlabelled"], found["unscored"]) == (1, 1)
 
 
+def test_evaluate_blames_missing_text_and_not_the_labels(tactful):
+    Path("in.csv").write_text("text,label\n,NOT\nidiot,OFF\n")
+    assert "No row with readable text is labelled harmless" in tactful("evaluate", "in.csv")[2]
+
+
 def test_evaluate_judges_bengali_class_by_class(tactful, tiny_models):
     path = tiny_models.parent / "corpora" / "three" / "test.csv"
     code, out, _ = tactful("evaluate", path, "--language", "bn")

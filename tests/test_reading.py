@@ -126,6 +126,7 @@ def test_the_text_column_is_not_a_count_a_link_or_a_repeated_title(read):
         ("question,answer\nhow are you,very well too\n", "'answer', 'question'. Name one"),
         ("id,count\n1,5\n2,6\n", "seems to hold text"),
         ("id\n1\n2\n", "seems to hold text"),
+        ("id,label\n" + "1,OFF\n2,NOT\n" * 5, "seems to hold text"),
     ],
 )
 def test_an_unclear_text_column_is_asked_for(read, content, message):

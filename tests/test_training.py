@@ -99,7 +99,7 @@ def test_figures_match_scikit_learns():
     [
         (["OFF", "NOT", ""], {"off"}),
         (["1.0", "0", "1", "1E+00", "#N/A"], {"1"}),
-        (["Yes ", "yes", "NO"], {"yes"}),
+        (["Yes ", "yes.", "NO"], {"yes"}),
         (["non-hateful", "hateful"], {"hateful"}),
         (["not_abusive", "abusive", "hate"], {"abusive", "hate"}),
     ],

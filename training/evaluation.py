@@ -69,7 +69,7 @@ def evaluate(
         harmful = harmful_labels(labels, offensive)
         class_of = {label: int(label in harmful) for label in set(labels) - {""}}
     truths = [class_of[label] for label in labels if label]
-    _check_both_kinds(truths)
+    _check_both_kinds(truths, "No post")
 
     classes = tuple(own) if by_class else _FLAG_CLASSES
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
@@ -80,16 +80,16 @@ def evaluate(
             confusion[
                 class_of[label], own.index(found.label) if by_class else int(bool(found.flag))
             ] += 1
-    _check_both_kinds(np.flatnonzero(confusion.sum(1)).tolist())
+    _check_both_kinds(np.flatnonzero(confusion.sum(1)).tolist(), "No row with readable text")
     return Evaluation(
         classes, confusion, len(labels) - len(truths), len(truths) - int(confusion.sum())
     )
 
 
-def _check_both_kinds(truths: Sequence[int]) -> None:
+def _check_both_kinds(truths: Sequence[int], none: str) -> None:
     if 0 not in truths or not any(truths):
         missing = "harmless" if 0 not in truths else "offensive"
-        raise TactfulError(f"No post is labelled {missing}. Measuring needs posts of both kinds.")
+        raise TactfulError(f"{none} is labelled {missing}. Measuring needs posts of both kinds.")
 
 
 def resampled(counts: np.ndarray) -> np.ndarray:

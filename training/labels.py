@@ -36,9 +36,9 @@ MOST_CLASSES = 12
 
 
 def tidy(label: str) -> str:
-    """`Yes `, `yes` and `YES` are one label, and so are `1` and `1.0`. `N/A` is none."""
+    """`Yes `, `yes.` and `YES` are one label, and so are `1` and `1.0`. `N/A` is none."""
     spaced = re.sub(r"(?<=\w)[-_](?=\w)", " ", unicodedata.normalize("NFKC", label).casefold())
-    tidied = " ".join(spaced.split())
+    tidied = re.sub(r"(?<=\w)\.$", "", " ".join(spaced.split()))
     if _NUMBER.fullmatch(tidied):
         return f"{float(tidied.replace(',', '.')):g}"
     return "" if tidied in _MISSING else tidied

@@ -61,7 +61,8 @@ def text_candidates(table: Table) -> list[int]:
     plain = [at for at in named if words_of(table.columns[at]) == ["text"]]
     # A column called "comments" may only count them.
     pool = [at for at in plain if prose[at]] or [at for at in named if prose[at]]
-    pool = pool or plain or [at for at in usable if prose[at]] or named
+    written = [at for at in usable if prose[at] and not _are_labels([row[at] for row in sample])]
+    pool = pool or plain or written or named
     if not pool and len(usable) == 1 and not sample[0][usable[0]].strip().isdigit():
         return usable
     pool.sort(key=lambda at: -prose[at])
@@ -87,6 +88,12 @@ def posts(table: Table, column: int) -> Iterator[str]:
     if table.spool.longest_cell > limits.POST_CHARACTERS:
         limits.check_posts(row[column] for row in table)
     return (unguarded(row[column]) for row in table)
+
+
+def _are_labels(cells: Sequence[str]) -> bool:
+    """A few single words, each many times over."""
+    distinct = set(cells)
+    return len(distinct) <= min(12, len(cells) / 4) and all(len(c.split()) < 2 for c in distinct)
 
 
 def _prose(cells: Sequence[str]) -> int:
