@@ -25,6 +25,12 @@ class Outbox {
     window.addEventListener("beforeunload", (event) => {
       if (this.waiting.length) event.preventDefault();
     });
+    // Gradio reloads the page when a stopped server is back, which may be before a retry.
+    window.navigation?.addEventListener("navigate", (event) => {
+      if (event.navigationType !== "reload" || !this.waiting.length) return;
+      event.preventDefault();
+      this.emptied.then(() => location.reload());
+    });
   }
 
   add(batch, change) {
