@@ -37,7 +37,7 @@ def main(folder: Path, plan: Plan, sizes: list[int], states: StateCache) -> None
                 moderator.store = ModelStore(own=Path(home))
                 outcome = retrain(moderator, dataset, replace(plan, seed=seed), states=states)
                 keep(moderator.store, outcome)
-                found = moderator.stream(texts, plan.language, states=states)
+                found = moderator.stream(texts, plan.language, states=states, categorize="none")
                 flags = np.array([bool(one.flag) for one in found])
             scores[seed] = measure(truth, flags).macro_f1.value
             estimates[seed] = outcome.verdict.new.macro_f1.value

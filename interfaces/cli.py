@@ -9,9 +9,10 @@ import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, get_args
 
 from moderation.errors import TactfulError
+from moderation.prediction import Categorize
 
 
 class _Parser(argparse.ArgumentParser):
@@ -81,6 +82,10 @@ def _parser() -> argparse.ArgumentParser:
     score.add_argument(
         "--exact", action="store_true", help="do not guard CSV cells that look like formulas"
     )
+    score.add_argument(
+        "--categorize", choices=get_args(Categorize), default="flagged",
+        help="which posts get a type and a target; default: flagged",
+    )  # fmt: skip
 
     evaluate = command("evaluate", "measure the models on a labelled file")
     _add_input(evaluate, "FILE")

@@ -38,6 +38,7 @@ def score(options: Namespace) -> None:
             column,
             language,
             lambda done: bars.show("Scoring", done, len(table)),
+            options.categorize,
         )
     write_table(labelled.table, target, options.exact)
     print(reports.summary(labelled, target))

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from interfaces import wording
-from moderation.cards import GENERAL, Measurement, ModelCard
+from moderation.cards import GENERAL, DataCredit, Measurement, ModelCard
 from moderation.languages import name_of
+from moderation.prediction import CATEGORIES
 from moderation.store import ModelStore
 from moderation.tables.table import Note, counted
 
@@ -83,9 +84,7 @@ def model_card(card: ModelCard) -> str:
         ["Training", card.training],
         ["Terms", card.terms],
     ]
-    rows += [
-        ["Data", f"{d.title}, {d.rows:,} rows. {d.credit}. Terms: {d.terms}"] for d in card.data
-    ]
+    rows += [["Data", _credit(data)] for data in card.data]
     for language, profile in card.profiles.items():
         labels = ", ".join(f"{label.code} ({label.name.lower()})" for label in profile.labels)
         rows += [
@@ -97,7 +96,15 @@ def model_card(card: ModelCard) -> str:
             ["", f"{m.data}: macro-F1 {m.macro_f1}, weighted F1 {m.weighted_f1}, {m.rows:,} rows"]
             for m in profile.measurements
         ]
+    for name, category in card.categories.items():
+        rows += [["", ""], [name.capitalize(), ", ".join(CATEGORIES[name])]]
+        rows += [["", _credit(data)] for data in category.data]
+        rows += [["", f"{test}: macro-F1 {f1}"] for test, f1 in category.macro_f1.items()]
     return f"{card.name}: {card.summary}\n\n{_aligned(rows)}"
+
+
+def _credit(data: DataCredit) -> str:
+    return f"{data.title}, {data.rows:,} rows. {data.credit}. Terms: {data.terms}"
 
 
 def _language(code: str) -> str:

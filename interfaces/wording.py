@@ -14,10 +14,18 @@ if TYPE_CHECKING:  # These import torch, which listing the models does not need.
     from moderation.batches.batch import Details
     from moderation.batches.queues import Post
     from moderation.batches.summary import Reviewed
+    from moderation.prediction import Prediction
     from training.dataset import Dataset
     from training.outcome import Outcome
 
 _FEWEST_AUDITED = 20
+CATEGORIES = {
+    "TIN": "Any insult or threat",
+    "IND": "Aimed at a person",
+    "GRP": "Aimed at a group",
+    "OTH": "Aimed at something else",
+    "UNT": "Untargeted swearing",
+}
 _HEADLINES = {
     "better": "Better than the model that was in use",
     "too close": "Too close to tell whether it beats the model that was in use",
@@ -114,6 +122,14 @@ def answer(post: Post, labels: Sequence[Label]) -> str:
     return f"{name}, {percent(post.score)} chance of harm"
 
 
+def category(found: Post | Prediction) -> str:
+    if not found.type:
+        return ""
+    caveat = "" if found.language == "en" else " (not measured outside English)"
+    words = CATEGORIES[found.target or found.type].lower()
+    return f"Probably {'an insult or threat ' if found.target else ''}{words}{caveat}."
+
+
 def origin(post: Post) -> str:
     parts = [f"Row {post.row:,}"]
     if post.copies > 1:
@@ -153,6 +169,8 @@ def missed(found: Missed, language: str) -> str:
     )
     if not found.unread:
         return "No post is both unread and unflagged."
+    if found.audited + found.unread <= _FEWEST_AUDITED:
+        return f"The model did not flag {unread}. That is too few to sample, so read them all."
     if found.audited < _FEWEST_AUDITED:
         return (
             f"The model did not flag {unread}. To learn how many of them are offensive, decide "

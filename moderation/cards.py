@@ -3,7 +3,7 @@
 Cards are stored as JSON and are part of the saved format, which docs/models.md describes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 FORMAT = 1
 # The head, and the profile, that answer for any language without one of its own.
@@ -73,7 +73,15 @@ class DataCredit:
     title: str
     credit: str
     terms: str
-    rows: int  # Those that the adapter was fine-tuned on.
+    rows: int  # Those that were learned from.
+
+
+@dataclass(frozen=True)
+class Category:
+    """The head that names a post's type, or its target."""
+
+    data: tuple[DataCredit, ...]
+    macro_f1: dict[str, Estimate]  # By test set.
 
 
 @dataclass(frozen=True)
@@ -97,3 +105,4 @@ class ModelCard:
     training: str
     data: tuple[DataCredit, ...]
     profiles: dict[str, Profile]  # By language code, or GENERAL.
+    categories: dict[str, Category] = field(default_factory=dict)

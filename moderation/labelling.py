@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from moderation import prediction
 from moderation.moderator import Moderator, Progress
-from moderation.prediction import Prediction
+from moderation.prediction import Categorize, Prediction
 from moderation.tables.columns import posts, users_columns
 from moderation.tables.table import Row, Spool, Table, Typed
 
@@ -27,10 +27,12 @@ def label_table(
     text_column: int,
     language: str,
     on_progress: Progress = lambda done: None,
+    categorize: Categorize = "flagged",
 ) -> Labelled:
     """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
     kept, reviewed = users_columns(table.columns), prediction.review_places(table.columns)
-    predictions = moderator.stream(posts(table, text_column), language, on_progress)
+    texts = posts(table, text_column)
+    predictions = moderator.stream(texts, language, on_progress, categorize=categorize)
     flagged, statuses = 0, Counter[str]()
 
     def rows() -> Iterator[Row]:
@@ -55,5 +57,5 @@ def label_table(
 def prediction_cells(found: Prediction) -> Row:
     """In the order of `prediction.COLUMNS`."""
     score = _BLANK if found.score is None else Typed.of(found.score, f"{found.score:.4f}")
-    names = (found.label, found.language, found.model)
-    return [_FLAGS[found.flag], score, *(name or _BLANK for name in names), found.status]
+    names = (found.label, found.language, found.model, found.status, found.type, found.target)
+    return [_FLAGS[found.flag], score, *(name or _BLANK for name in names)]

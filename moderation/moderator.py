@@ -6,18 +6,20 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import get_args
 
 import pandas as pd
 import torch
 
 from moderation import languages, limits
 from moderation.backbone import Backbone
-from moderation.cards import ModelCard
+from moderation.cards import GENERAL, ModelCard
+from moderation.categories import categorised
 from moderation.encoder import Encoder
 from moderation.errors import TactfulError
 from moderation.hardware import best_hardware
 from moderation.model import Model, load_model
-from moderation.prediction import Prediction
+from moderation.prediction import Categorize, Prediction
 from moderation.state_cache import StateCache, recalled
 from moderation.store import ModelStore, Route
 from moderation.text import is_ruined, normalise
@@ -56,7 +58,12 @@ class Moderator:
         self.store = self.store.again()
         return self.store
 
-    def predict(self, texts: Iterable[object], language: str = languages.AUTO) -> list[Prediction]:
+    def predict(
+        self,
+        texts: Iterable[object],
+        language: str = languages.AUTO,
+        categorize: Categorize = "flagged",
+    ) -> list[Prediction]:
         """One prediction for each text, in order. A lone string counts as one text."""
         if isinstance(texts, pd.DataFrame | bytes | dict) or not isinstance(texts, Iterable):
             raise TactfulError(
@@ -64,7 +71,7 @@ class Moderator:
             )
         posts = [_as_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
         limits.check_posts(posts)
-        return list(self.stream(posts, language))
+        return list(self.stream(posts, language, categorize=categorize))
 
     def stream(
         self,
@@ -72,8 +79,11 @@ class Moderator:
         language: str = languages.AUTO,
         on_progress: Progress = lambda done: None,
         states: StateCache | None = None,
+        categorize: Categorize = "flagged",
     ) -> Iterator[Prediction]:
         """Like `predict`, for more posts than fit in memory."""
+        if categorize not in get_args(Categorize):
+            raise TactfulError(f"categorize is {categorize!r}. Use 'flagged', 'all' or 'none'.")
         store = self.refresh()
         language = languages.resolve(language, store.languages)
         seen: OrderedDict[bytes, Prediction] = OrderedDict()
@@ -83,7 +93,7 @@ class Moderator:
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
             on_share = within(on_progress, done, len(chunk))
-            scored = self.score(list(new.values()), language, store, on_share, states)
+            scored = self.score(list(new.values()), language, store, on_share, states, categorize)
             seen.update(zip(new, scored, strict=True))
             done += len(chunk)
             on_progress(done)
@@ -138,6 +148,7 @@ class Moderator:
         store: ModelStore,
         on_share: Callable[[float], None],
         states: StateCache | None,
+        categorize: Categorize = "flagged",
     ) -> list[Prediction]:
         """Score normalised texts with the models of one snapshot of the store."""
         results = [Prediction("unreadable" if text else "empty") for text in texts]
@@ -150,8 +161,8 @@ class Moderator:
         for row, code in language_of.items():
             rows_by_adapter[store.route(code).card.adapter_sha256].append(row)
 
-        done = 0.0
-        for rows in rows_by_adapter.values():
+        done, general = 0.0, store.route(GENERAL)
+        for adapter, rows in rows_by_adapter.items():
             routes = [store.route(language_of[row]) for row in rows]
             part = len(rows) / len(language_of)
             on_part = within(on_share, done, part)
@@ -159,6 +170,19 @@ class Moderator:
             done += part
             for row, route, reading in zip(rows, routes, readings, strict=True):
                 results[row] = _decide(reading.chances, route, language_of[row])
+            wanted = {
+                row: reading
+                for row, reading in zip(rows, readings, strict=True)
+                if categorize == "all" or (categorize == "flagged" and results[row].flag)
+            }
+            if wanted and general.card.categories:
+                if adapter != general.card.adapter_sha256:  # Its heads fit only its own states.
+                    worst, alive = [one.text for one in wanted.values()], within(on_share, done, 0)
+                    again = self.read(worst, [general] * len(worst), alive, states)
+                    wanted = dict(zip(wanted, again, strict=True))
+                model = self.model(general.card)
+                for row, one in wanted.items():
+                    results[row] = categorised(results[row], model, one.state, categorize == "all")
         return results
 
     def _load(self, name: str) -> Model:
@@ -189,7 +213,9 @@ def _decide(chances: torch.Tensor, route: Route, language: str) -> Prediction:
     flag = score >= route.profile.calibration.threshold
     label = labels[1 + int(chances[1:].argmax()) if flag else 0]
     by_label = {one.code: round(p, 4) for one, p in zip(labels, chances.tolist(), strict=True)}
-    return Prediction("ok", flag, score, label.code, language, route.card.name, by_label)
+    return Prediction(
+        "ok", flag, score, label.code, language, route.card.name, probabilities=by_label
+    )
 
 
 def _as_text(value: object) -> str:

@@ -4,8 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-COLUMNS = ("pred_flag", "pred_score", "pred_label", "pred_language", "pred_model", "pred_status")
+COLUMNS = (
+    "pred_flag", "pred_score", "pred_label", "pred_language", "pred_model", "pred_status",
+    "pred_type", "pred_target",
+)  # fmt: skip
 REVIEW_COLUMNS = ("review_label", "final_label", "review_note", "review_time")
+# By the name of the head that tells them apart, in the order of its classes.
+CATEGORIES = {"type": ("TIN", "UNT"), "target": ("IND", "GRP", "OTH")}
+Categorize = Literal["flagged", "all", "none"]  # Which posts get a type and a target.
 
 
 def review_places(columns: Sequence[str]) -> list[int]:
@@ -25,4 +31,6 @@ class Prediction:
     label: str | None = None
     language: str | None = None
     model: str | None = None
+    type: str | None = None
+    target: str | None = None
     probabilities: Mapping[str, float] | None = field(default=None, hash=False)

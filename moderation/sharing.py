@@ -74,6 +74,7 @@ def _works(card: ModelCard, files: dict[str, bytes], ours: Model) -> bool:
     theirs = {**model.adapter, **model.ranges}
     return (
         languages.is_code(language)
+        and not card.categories
         and {k: v.shape for k, v in theirs.items()}
         == {k: v.shape for k, v in {**ours.adapter, **ours.ranges}.items()}
         and all(tensor.isfinite().all() for tensor in (*theirs.values(), chances))

@@ -234,6 +234,7 @@ def test_a_batch_saved_in_version_1_opens_whole(home):
     assert column(table, "review_label") == ["", "NOT", "", "", "OFF", "", "NOT"]
     assert column(table, "review_note")[1] == "a joke"
     assert column(table, "pred_flag") == ["false", "true", "", "false", "true", "false", "true"]
+    assert column(table, "pred_target") == ["", "IND", "", "", "IND", "", "IND"]
 
 
 def test_the_audits_interval_holds_the_truth_whatever_is_read_between(add):

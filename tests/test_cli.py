@@ -42,6 +42,13 @@ def test_score_returns_every_row_with_its_prediction(tactful):
     assert [row[2] for row in written[1:]] == ["false", "true", "false", "false", "false", "true"]
 
 
+@pytest.mark.parametrize(("which", "filled"), [("flagged", 2), ("all", 6), ("none", 0)])
+def test_categorize_chooses_the_rows_that_get_a_type(tactful, which, filled):
+    tactful("score", PLAIN, "-o", "out.csv", "--categorize", which)
+    written = csv.DictReader(Path("out.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert sum(bool(row["pred_type"]) for row in written) == filled
+
+
 @pytest.mark.parametrize(("options", "cell"), [((), "'=1+1"), (("--exact",), "=1+1")])
 def test_exact_turns_the_formula_guard_off(tactful, options, cell):
     tactful("score", PLAIN.with_name("looks-like-code.csv"), "-o", "out.csv", *options)

@@ -97,3 +97,15 @@ def test_a_damaged_model_is_named(tiny_models, tmp_path, name):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(TactfulError, match=f"{name} is .*damaged"):
         Moderator(ModelStore(folder)).predict(["hello"])
+
+
+def test_flagged_posts_get_the_same_type_and_target_whichever_model_flags_them(moderator):
+    posts = ["you idiot", "a moron", "what a lovely day you idiot", "see the moron", "lovely day"]
+    every = [(one.type, one.target) for one in moderator.predict(posts, "en", "all")]
+    assert all(kind and target for kind, target in every)
+    expected = [(kind, target if kind == "TIN" else None) for kind, target in every[:-1]]
+    for language in ("en", "bn"):
+        found = [(one.type, one.target) for one in moderator.predict(posts, language)]
+        assert found == [*expected, (None, None)]
+    with pytest.raises(TactfulError, match="Use 'flagged', 'all' or 'none'"):
+        moderator.predict(posts, "en", "some")

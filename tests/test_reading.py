@@ -228,5 +228,7 @@ def test_every_corpus_file_reads_whole(corpora_root):
             if isinstance(source, corpora.Source):
                 table = read_table(corpora_root / corpus.folder / source.path)
                 expected = corpora.read(corpora_root, corpus, source)
-                assert [row[1] for row in table] == [post.text for post in expected]
+                at = source.label_column  # OLID's deeper levels label only some of its rows.
+                texts = [row[1] for row in table if at == 2 or row[at] != "NULL"]
+                assert texts == [post.text for post in expected]
                 assert len(table.notes) == (source is corpora.DANISH.train)

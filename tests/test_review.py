@@ -105,6 +105,18 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     assert not [path for path in files if path.is_file() and b"privately" in path.read_bytes()]
 
 
+def test_type_and_target_are_shown_and_filter_the_queue(tab, app, moderator, tmp_path):
+    start(tab, app, tmp_path, ["lovely day", "you idiot"], "Danish")
+    [found] = moderator.predict("you idiot", "da")
+    expect(part(tab, "flagged")).to_contain_text("flags 1 row")
+    expect(part(tab, "missed")).to_contain_text("too few to sample")
+    tab.get_by_label("Type and target").select_option(found.target or found.type)
+    expect(part(tab, "text")).to_have_text("you idiot")
+    expect(part(tab, "kind")).to_contain_text("not measured outside English")
+    tab.get_by_label("Type and target").select_option("UNT" if found.target else "TIN")
+    expect(part(tab, "none")).to_contain_text("No more posts")
+
+
 def test_fast_typing_puts_every_key_on_the_row_that_was_on_show(tab, app, tmp_path):
     start(tab, app, tmp_path, numbered(900))
     tab.evaluate(
@@ -179,14 +191,15 @@ def test_a_killed_app_keeps_its_decisions_and_goes_on_scoring(tab, tiny_models, 
         assert waiting, "the kill came while it was scoring"
         tab.keyboard.type("1")
         expect(part(tab, "unsaved")).to_contain_text("Tactful is not answering")
+        tab.evaluate("location.reload()")  # As Gradio may, once the server is back.
         with App("--port", first.url.rpartition(":")[2], "--no-browser", **first.environment):
-            saved(tab)
-            assert stored(first)[4] == "NOT"
+            expect(part(tab, "unsaved")).to_be_hidden()
             deadline = time.monotonic() + 60
             while batch.pending() == waiting and time.monotonic() < deadline:
                 time.sleep(0.1)
             assert batch.pending() < waiting
-            tab.goto("about:blank")
+            assert stored(first)[4] == "NOT"
+            tab.close()
 
 
 def test_decisions_retrain_the_model_and_reorder_the_unread_posts(tab, app, tmp_path):

@@ -115,3 +115,9 @@ def test_the_insult_is_highlighted_where_it_was_written(shipped, language, post,
 @pytest.mark.parametrize("post", ["What a lovely photo", "", "\u200b", "@bob"])
 def test_a_harmless_post_has_no_highlights(shipped, post):
     assert highlights(shipped, post, shipped.store.route("en")) == []
+
+
+def test_type_and_target_of_plain_cases(shipped):
+    posts = ["@sam you are an idiot", "Liberals are all idiots", "fuck, I am so fucking tired"]
+    found = [(one.type, one.target) for one in shipped.predict(posts, "en")]
+    assert found == [("TIN", "IND"), ("TIN", "GRP"), ("UNT", None)]

@@ -14,6 +14,7 @@ from moderation.model import calibrated
 from moderation.store import ModelStore
 from training import corpora, finetune
 from training.calibration import calibrate
+from training.category_fit import Question, fit_categories
 from training.evaluation import Evaluation
 from training.finetune import Example, Network, Schedule
 from training.labels import harmful_labels, tidy
@@ -50,6 +51,22 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
     torch.testing.assert_close(resumed.adapter, whole.adapter)
     torch.testing.assert_close(resumed.heads["h"].weight, whole.heads["h"].weight)
     assert whole.heads["h"].weight.abs().amax((1, 2)).min() > 0, "every tap's head is trained"
+
+
+def test_type_and_target_are_learned_in_the_order_of_their_codes(tmp_path):
+    tiny.make_corpora(tmp_path)
+    words = [*tiny.RUDE, tiny.SLY]
+
+    def read(texts):
+        return torch.tensor([[[float(word in text) for word in words]] * 2 for text in texts])
+
+    questions = [
+        Question("type", tiny.TYPES, tiny.TYPES, tiny.SOFT_TYPES),
+        Question("target", tiny.TARGETS, tiny.TARGETS),
+    ]
+    heads, _ = fit_categories(tmp_path, questions, read)
+    assert heads["type"](read(tiny.RUDE)).sum(1).argmax(1).tolist() == [0, 1]
+    assert heads["target"](read(words)).sum(1).argmax(1).tolist() == [0, 1, 2]
 
 
 def test_cards_name_their_parent_by_content(tiny_models):

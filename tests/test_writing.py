@@ -1,5 +1,6 @@
 import csv
 import json
+from unittest.mock import ANY
 
 import openpyxl
 import pytest
@@ -98,8 +99,8 @@ def test_json_lines_keep_their_types_and_their_missing_keys(tmp_path, moderator)
     added = [[record.pop(name) for name in prediction.COLUMNS] for record in written]
     assert written == records
     assert added == [
-        [True, pytest.approx(1, abs=0.3), "OFF", "en", "multilingual", "ok"],
-        [None] * 5 + ["empty"],
+        [True, pytest.approx(1, abs=0.3), "OFF", "en", "multilingual", "ok", ANY, ANY],
+        [None] * 5 + ["empty", None, None],
     ]
 
 

@@ -12,6 +12,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from moderation.backbone import Backbone
 from moderation.cards import BackboneSpec
 from training import mixtures
+from training.category_fit import Question
 from training.corpora import Corpus, Source
 from training.finetune import Example, Schedule
 from training.recipes import AGGRESSION, RECIPES, Audience
@@ -58,6 +59,8 @@ BINARY = Corpus(
     Source("test.csv", 60),
 )
 THREE_WAY = replace(BINARY, folder="three", harmless="NAG")
+TYPES, TARGETS = replace(BINARY, folder="types"), replace(BINARY, folder="targets")
+SOFT_TYPES = replace(BINARY, folder="soft")
 
 
 def make_backbone(folder: Path) -> BackboneSpec:
@@ -116,6 +119,9 @@ def make_corpora(root: Path):
     for corpus, marks in (
         (BINARY, {"NOT": [], "OFF": RUDE}),
         (THREE_WAY, {"NAG": [], "CAG": [SLY], "OAG": RUDE}),
+        (TYPES, {"TIN": ["idiot"], "UNT": ["moron"]}),
+        (SOFT_TYPES, {"0.1": ["idiot"], "0.8": ["moron"]}),
+        (TARGETS, {"IND": ["idiot"], "GRP": ["moron"], "OTH": [SLY]}),
     ):
         (root / corpus.folder).mkdir(parents=True)
         for seed, source in enumerate((corpus.train, corpus.test)):
@@ -140,7 +146,11 @@ def _tiny_recipe(recipe):
         for language, one in recipe.audiences.items()
     }
     schedule = Schedule(epochs=6 // len(heads), rate=1e-2, head_rate=2e-2)
-    return replace(recipe, mixture=mixture, audiences=audiences, schedule=schedule)
+    asked = Question("type", TYPES, TYPES, SOFT_TYPES), Question("target", TARGETS, TARGETS)
+    questions = asked if recipe.questions else ()
+    return replace(
+        recipe, mixture=mixture, audiences=audiences, schedule=schedule, questions=questions
+    )
 
 
 TINY_RECIPES = [_tiny_recipe(recipe) for recipe in RECIPES]

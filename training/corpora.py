@@ -6,7 +6,7 @@ own. Test splits are read only for reporting.
 
 import csv
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from moderation.errors import TactfulError
@@ -21,12 +21,13 @@ class Post:
 
 @dataclass(frozen=True)
 class Source:
-    """A file whose first columns are id, text and label, unless `labels` names a file of those."""
+    """A file whose first columns are id and text. `labels` may name a file of ids and labels."""
 
     path: str
     rows: int
     quoted: bool = True
     labels: str | None = None
+    label_column: int = 2
 
 
 @dataclass(frozen=True)
@@ -107,9 +108,38 @@ CONVABUSE = Corpus(
     "convabuse_en", "ConvAbuse", "Cercas Curry, Abercrombie and Rieser 2021", "CC BY 4.0",
     "not_abusive", Source("train.csv", 1_764),
 )  # fmt: skip
+
+
+def _level(corpus: Corpus, level: str, train: Source | None, test: Source) -> Corpus:
+    title = f"{corpus.title}, level {level}"
+    return replace(corpus, title=title, harmless="", train=train, dev=800, test=test)
+
+
+OLID_TYPE = _level(
+    OLID, "B", Source("original/olid-training-v1.0.tsv", 4_400, label_column=3),
+    Source("original/testset-levelb.tsv", 240, labels="original/labels-levelb.csv"),
+)  # fmt: skip
+OLID_TARGET = _level(
+    OLID, "C", Source("original/olid-training-v1.0.tsv", 3_876, label_column=4),
+    Source("original/testset-levelc.tsv", 213, labels="original/labels-levelc.csv"),
+)  # fmt: skip
+ENGLISH_2020_TYPE = _level(
+    ENGLISH_2020, "B", None,
+    Source("original/test_b_tweets.tsv", 1_422, False, "original/englishB-goldlabels.csv"),
+)  # fmt: skip
+ENGLISH_2020_TARGET = _level(
+    ENGLISH_2020, "C", None,
+    Source("original/test_c_tweets.tsv", 850, False, "original/englishC-goldlabels.csv"),
+)  # fmt: skip
+# Its label here is the chance, by an ensemble of models, that a post is untargeted.
+SOLID_TYPE = Corpus(
+    "solid_b_sample", "SOLID, level B (model-labelled)", ENGLISH_2020.credit, "none stated", "",
+    Source("train.csv", 56_489, label_column=3),
+)  # fmt: skip
 ALL = (
     OLID, ENGLISH_2020, ARABIC, DANISH, GREEK, TURKISH, HINDI, BENGALI, SPANISH, HATEXPLAIN,
-    IDENTITY_TEMPLATES, CONVABUSE,
+    IDENTITY_TEMPLATES, CONVABUSE, OLID_TYPE, OLID_TARGET, ENGLISH_2020_TYPE, ENGLISH_2020_TARGET,
+    SOLID_TYPE,
 )  # fmt: skip
 
 
@@ -123,7 +153,8 @@ def read(root: Path, corpus: Corpus, source: Source) -> list[Post]:
         labels = {row[0]: row[1] for row in label_rows if len(row) > 1}
         posts = [Post(row[1], labels[row[0]]) for row in rows if row[0] in labels]
     else:
-        posts = [Post(row[1], row[2]) for row in rows if len(row) > 2]
+        at = source.label_column
+        posts = [Post(row[1], row[at]) for row in rows if len(row) > at and row[at] != "NULL"]
     if len(posts) != source.rows:
         raise TactfulError(
             f"{path} has {len(posts):,} labelled rows, but its release has {source.rows:,}. "

@@ -75,7 +75,8 @@ def evaluate(
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     # Unlabelled rows go through as empty ones, which cost nothing and keep progress true.
     wanted = (post if label else "" for post, label in zip(posts, labels, strict=True))
-    for label, found in zip(labels, moderator.stream(wanted, language, on_progress), strict=True):
+    answers = moderator.stream(wanted, language, on_progress, categorize="none")
+    for label, found in zip(labels, answers, strict=True):
         if found.label is not None:
             confusion[
                 class_of[label], own.index(found.label) if by_class else int(bool(found.flag))

@@ -10,11 +10,11 @@ from functools import cache
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold
 
 from moderation.heads import Head
 from training.calibration import Blend, best_threshold, fit_blend
+from training.head_fit import fit_head
 from training.ngram_fit import fit_ngrams, ngram_matrix
 
 FOLDS = 5
@@ -117,20 +117,5 @@ class QuickFit:
     def _learn(self, rows: np.ndarray) -> Learned:
         self._on_fit()
         labels = self._labels[rows]
-        return Learned(_fit_head(self._states[rows], labels), fit_ngrams(self._words[rows], labels))
-
-
-def _fit_head(states: torch.Tensor, labels: np.ndarray) -> Head:
-    """One logistic regression over every tap but the first."""
-    x = states[:, 1:].flatten(1)
-    mean, spread = x.mean(0), x.std(0) + 1e-4
-    fitted = LogisticRegression(C=_HEAD_C, class_weight="balanced", max_iter=200)
-    coefficients = torch.from_numpy(fitted.fit(((x - mean) / spread).numpy(), labels).coef_).float()
-    if len(coefficients) == 1:
-        coefficients = torch.cat([torch.zeros_like(coefficients), coefficients])
-    coefficients = coefficients / spread
-    _, taps, width = states.shape
-    weight, bias = torch.zeros(taps, len(coefficients), width), torch.zeros(taps, len(coefficients))
-    weight[1:] = coefficients.unflatten(1, (taps - 1, width)).transpose(0, 1)
-    bias[-1] = -coefficients @ mean
-    return Head(weight, bias)
+        head = fit_head(self._states[rows], labels, _HEAD_C)
+        return Learned(head, fit_ngrams(self._words[rows], labels))

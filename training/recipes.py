@@ -6,6 +6,7 @@ from pathlib import Path
 
 from moderation.cards import GENERAL, BackboneSpec, Label
 from training import corpora, mixtures
+from training.category_fit import Question
 from training.corpora import Corpus
 from training.finetune import Schedule
 
@@ -47,6 +48,7 @@ class Recipe:
     schedule: Schedule
     audiences: Mapping[str, Audience]
     commercial: bool = True
+    questions: tuple[Question, ...] = ()
 
 
 OFFENCE = Task(
@@ -123,5 +125,9 @@ RECIPES = (
             "hi": _language(HATE_OR_OFFENCE, corpora.HINDI),
             "tr": _language(OFFENCE, corpora.TURKISH),
         },
+        questions=(
+            Question("type", corpora.OLID_TYPE, corpora.ENGLISH_2020_TYPE, corpora.SOLID_TYPE),
+            Question("target", corpora.OLID_TARGET, corpora.ENGLISH_2020_TARGET),
+        ),
     ),
 )

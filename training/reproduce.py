@@ -18,6 +18,7 @@ from moderation.hardware import best_hardware
 from moderation.model import adapter_bytes, evidence, heads_bytes
 from moderation.moderator import Moderator
 from moderation.ngrams import NGRAM_VERSION
+from moderation.state_cache import RecentStates
 from moderation.store import (
     ADAPTER_FILE,
     HEADS_FILE,
@@ -29,6 +30,7 @@ from moderation.store import (
 from moderation.text import NORMALISER_VERSION
 from training import corpora, mixtures
 from training.calibration import calibrate
+from training.category_fit import fit_categories, macro_f1
 from training.corpora import Corpus, Post
 from training.evaluation import evaluate
 from training.finetune import RANK, Network, Step, finetune, new_adapter, new_head
@@ -68,16 +70,49 @@ class Reproduction:
         for recipe in recipes:
             parent = built[recipe.parent] if recipe.parent else None
             built[recipe.name] = self._build(recipe, parent, ranges)
+            if recipe.questions:
+                self.add_categories(recipe)
+
+    def add_categories(self, recipe: Recipe) -> None:
+        """Give a finished model its heads for type and target."""
+        moderator = self._moderator(recipe)
+        card = moderator.store.cards[recipe.name]
+        model, encoder = moderator.model(card), moderator.encoder(card)
+
+        def read(texts: list[str]) -> torch.Tensor:
+            return self._states(encoder, card.adapter_sha256, texts, "Learning type and target")
+
+        heads, categories = fit_categories(self._root, recipe.questions, read)
+        data = heads_bytes({**model.heads, **heads}, model.ngrams)
+        card = replace(card, heads_sha256=hashlib.sha256(data).hexdigest(), categories=categories)
+        write_model(card, {HEADS_FILE: data}, self._output / recipe.name)
 
     def measure(self, recipes: Sequence[Recipe]) -> None:
         """Score the test splits with the finished models, and put the figures on their cards."""
         for recipe in recipes:
-            store = ModelStore(self._output, own=self._work, serving=(recipe.name, "multilingual"))
-            moderator, card = Moderator(store), store.cards[recipe.name]
+            moderator = self._moderator(recipe)
+            card = moderator.store.cards[recipe.name]
             for language, audience in recipe.audiences.items():
                 found = tuple(self._test(moderator, language, test) for test in audience.tests)
                 card.profiles[language] = replace(card.profiles[language], measurements=found)
                 write_card(card, self._output / recipe.name)
+            self.measure_categories(recipe)
+
+    def measure_categories(self, recipe: Recipe) -> None:
+        moderator, states = self._moderator(recipe), RecentStates()
+        card = moderator.store.cards[recipe.name]
+        for question in recipe.questions:
+            for corpus in (question.further_test, question.labelled):
+                assert corpus.test is not None
+                posts = corpora.read(self._root, corpus, corpus.test)
+                self._report(f"Testing on {corpus.title}", 0, len(posts))
+                found = macro_f1(moderator, question.name, posts, states)
+                card.categories[question.name].macro_f1[f"{corpus.title}, test split"] = found
+            write_card(card, self._output / recipe.name)
+
+    def _moderator(self, recipe: Recipe) -> Moderator:
+        serving = (recipe.name, "multilingual")
+        return Moderator(ModelStore(self._output, own=self._work, serving=serving))
 
     def _test(self, moderator: Moderator, language: str, corpus: Corpus) -> Measurement:
         assert corpus.test is not None
@@ -196,13 +231,18 @@ class Reproduction:
 
     def _dev(self, encoder: Encoder, adapter_sha256: str, corpus: Corpus) -> torch.Tensor:
         texts = [post.text for post in self._splits(corpus)[1]]
+        return self._states(encoder, adapter_sha256, texts, f"Calibrating on {corpus.title}")
+
+    def _states(
+        self, encoder: Encoder, adapter_sha256: str, texts: list[str], stage: str
+    ) -> torch.Tensor:
         key = hashlib.sha256(repr((adapter_sha256, texts)).encode()).hexdigest()[:16]
-        path = self._work / f"dev-{key}.safetensors"
+        path = self._work / f"states-{key}.safetensors"
         if not path.exists():
             states: dict[int, torch.Tensor] = {}
             for batch, of_batch in encoder.batches(self._backbone.openings(texts)):
                 states.update(zip(batch, of_batch, strict=True))
-                self._report(f"Calibrating on {corpus.title}", len(states), len(texts))
+                self._report(stage, len(states), len(texts))
             with replacing(path) as partial:
                 save_file({"states": torch.stack([states[at] for at in sorted(states)])}, partial)
         return load_file(path)["states"]

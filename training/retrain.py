@@ -258,4 +258,5 @@ class _Retraining:
             training=f"A new head and n-grams on the parent's adapter{how}. Seed {plan.seed}.",
             data=(DataCredit("A user's labelled posts", "Its maker's own", "the maker's", posts),),
             profiles={plan.language: profile},
+            categories={},
         )

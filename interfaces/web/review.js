@@ -3,7 +3,7 @@
 // Users' text is only ever set as textContent.
 
 const part = (name) => element.querySelector(`[data-part="${name}"]`);
-const FILTERS = ["order", "status", "language", "label", "search"];
+const FILTERS = ["order", "status", "language", "label", "category", "search"];
 const REFILL_BELOW = 40;
 
 let batch = "";
@@ -89,7 +89,7 @@ function open() {
   part("work").hidden = !chosen;
   if (chosen === batch) return showProgress();
   [batch, history, known, lastProgress] = [chosen, [], new Map(), null];
-  for (const name of ["language", "label", "search"]) part(name).value = "";
+  for (const name of ["language", "label", "category", "search"]) part(name).value = "";
   part("conflicts").replaceChildren();
   say("last", "");
   // The list of batches would otherwise take the first keys.
@@ -190,6 +190,7 @@ function showPost() {
   part("card").dataset.row = current.row;
   part("answer").textContent = current.answer;
   part("origin").textContent = current.origin;
+  say("kind", current.category);
   part("text").textContent = current.text;
   part("text").scrollTop = 0;
   showBlur();

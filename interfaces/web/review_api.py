@@ -87,5 +87,6 @@ def _described(post: Post, store: ModelStore) -> dict[str, object]:
         "suspect": is_suspect(post.score, route),
         "choices": [asdict(label) for label in labels],
         "answer": wording.answer(post, labels),
+        "category": wording.category(post),
         "origin": wording.origin(post),
     }

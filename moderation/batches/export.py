@@ -20,7 +20,7 @@ def as_table(batch: Batch) -> Table:
         def rows() -> Iterator[Row]:
             for cells, status, flag, score, *answer, final, label, note, time, token in db.execute(
                 "SELECT cells, coalesce(status, 'waiting'), flag, score, "
-                "iif(flag, harmful_label, harmless_label), language, model, "
+                "iif(flag, harmful_label, harmless_label), language, model, type, target, "
                 f"iif({FLAGGED}, harmful_label, harmless_label), label, note, time, token "
                 "FROM rows CROSS JOIN posts ON posts.id = rows.post "
                 "LEFT JOIN decisions ON decisions.post = rows.post ORDER BY rows.id",

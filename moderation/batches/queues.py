@@ -49,6 +49,7 @@ class View:
     language: str = ""
     label: str = ""  # "flagged", "clear", or the code of one kind of harm.
     search: str = ""
+    category: str = ""  # The code of a type or of a target.
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Post:
     language: str | None
     model: str | None
     decision: Decision
+    type: str | None
+    target: str | None
 
 
 def folded(text: str) -> bytes:
@@ -91,12 +94,15 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
         ]
         if view.language:
             conditions.append("language = :language")
+        if view.category:
+            conditions.append(":category IN (type, target)")
         if words := view.search.strip():
             conditions.append("+posts.row IN (SELECT row FROM search WHERE instr(folded, :words))")
         values = {
             "threshold": details.threshold,
             "label": view.label,
             "language": view.language,
+            "category": view.category,
             "words": folded(words),
             "given": json.dumps(list(given)),
             "count": count,
@@ -115,7 +121,7 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
             Post(
                 one["row"], text_of(one["row"]), one["copies"], one["status"], one["score"],
                 bool(one["flagged"]), one["harmful_label" if one["flagged"] else "harmless_label"],
-                one["language"], one["model"], decision_in(one),
+                one["language"], one["model"], decision_in(one), one["type"], one["target"],
             )
             for one in found
         ]  # fmt: skip

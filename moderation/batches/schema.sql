@@ -33,7 +33,9 @@ CREATE TABLE posts (
     margin REAL,                -- between the score and the model's threshold
     -- For a post that a retrained model learned from: its answer had it not.
     held_out_score REAL,
-    held_out_flag INTEGER
+    held_out_flag INTEGER,
+    type TEXT,                  -- these two only if the model flagged it
+    target TEXT
 );
 CREATE INDEX pending_posts ON posts (id, copies, pending) WHERE pending;
 CREATE INDEX posts_by_score ON posts (score) WHERE score IS NOT NULL;

@@ -109,8 +109,9 @@ def _step(
         # A post that was decided while it waited keeps the answer that the person saw.
         db.executemany(
             "UPDATE posts SET status = ?, score = ?, flag = ?, harmless_label = ?, "
-            "harmful_label = ?, language = ?, model = ?, margin = ? WHERE id = ? AND (status IS "
-            "NULL OR NOT EXISTS (SELECT 1 FROM decisions WHERE post = id AND label IS NOT NULL))",
+            "harmful_label = ?, language = ?, model = ?, margin = ?, type = ?, target = ? "
+            "WHERE id = ? AND (status IS NULL OR "
+            "NOT EXISTS (SELECT 1 FROM decisions WHERE post = id AND label IS NOT NULL))",
             answers,
         )
         db.executemany("UPDATE posts SET pending = 0 WHERE id = ?", (one[-1:] for one in answers))
@@ -119,9 +120,12 @@ def _step(
 
 def _answer(found: Prediction, store: ModelStore) -> tuple[object, ...]:
     if found.score is None or found.probabilities is None:
-        return found.status, *[None] * 7
+        return found.status, *[None] * 9
     chances = found.probabilities
     harmless, *harmful = chances
     likeliest = found.label if found.flag else max(harmful, key=chances.__getitem__)
     margin = abs(found.score - store.route_of(found).profile.calibration.threshold)
-    return "ok", found.score, found.flag, harmless, likeliest, found.language, found.model, margin
+    return (
+        "ok", found.score, found.flag, harmless, likeliest, found.language, found.model, margin,
+        found.type, found.target,
+    )  # fmt: skip
