@@ -175,14 +175,15 @@ class Moderator:
                 for row, reading in zip(rows, readings, strict=True)
                 if categorize == "all" or (categorize == "flagged" and results[row].flag)
             }
-            if wanted and general.card.categories:
-                if adapter != general.card.adapter_sha256:  # Its heads fit only its own states.
-                    worst, alive = [one.text for one in wanted.values()], within(on_share, done, 0)
-                    again = self.read(worst, [general] * len(worst), alive, states)
-                    wanted = dict(zip(wanted, again, strict=True))
-                model = self.model(general.card)
-                for row, one in wanted.items():
-                    results[row] = categorised(results[row], model, one.state, categorize == "all")
+            if not (wanted and general.card.categories):
+                continue
+            if adapter != general.card.adapter_sha256:  # Its heads fit only its own states.
+                worst, alive = [one.text for one in wanted.values()], within(on_share, done, 0)
+                again = self.read(worst, [general] * len(worst), alive, states)
+                wanted = dict(zip(wanted, again, strict=True))
+            model = self.model(general.card)
+            for row, one in wanted.items():
+                results[row] = categorised(results[row], model, one.state, categorize == "all")
         return results
 
     def _load(self, name: str) -> Model:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from sklearn.metrics import confusion_matrix
 
-from moderation.cards import Category, DataCredit, Estimate
+from moderation.cards import Category, Estimate
 from moderation.heads import Head
 from moderation.moderator import Moderator
 from moderation.prediction import CATEGORIES
@@ -60,7 +60,7 @@ def fit_categories(
         truth = np.array([codes.index(post.label) for post in dev])
         heads[question.name] = _best_on_dev(fitted, states(dev), truth)
         used = [(question.labelled, len(train)), (question.soft, len(soft))]
-        credits = (DataCredit(one.title, one.credit, one.terms, rows) for one, rows in used if one)
+        credits = (corpora.credited(one, rows) for one, rows in used if one)
         categories[question.name] = Category(tuple(credits), {})
     return heads, categories
 

@@ -9,6 +9,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from moderation.cards import DataCredit
 from moderation.errors import TactfulError
 from moderation.text import normalise
 
@@ -141,6 +142,10 @@ ALL = (
     IDENTITY_TEMPLATES, CONVABUSE, OLID_TYPE, OLID_TARGET, ENGLISH_2020_TYPE, ENGLISH_2020_TARGET,
     SOLID_TYPE,
 )  # fmt: skip
+
+
+def credited(corpus: Corpus, rows: int) -> DataCredit:
+    return DataCredit(corpus.title, corpus.credit, corpus.terms, rows)
 
 
 def read(root: Path, corpus: Corpus, source: Source) -> list[Post]:

@@ -11,7 +11,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from moderation.backbone import Backbone
-from moderation.cards import FORMAT, GENERAL, DataCredit, Measurement, ModelCard, Parent, Profile
+from moderation.cards import FORMAT, GENERAL, Measurement, ModelCard, Parent, Profile
 from moderation.encoder import Encoder, Ranges
 from moderation.files import replacing
 from moderation.hardware import best_hardware
@@ -71,9 +71,9 @@ class Reproduction:
             parent = built[recipe.parent] if recipe.parent else None
             built[recipe.name] = self._build(recipe, parent, ranges)
             if recipe.questions:
-                self.add_categories(recipe)
+                self._add_categories(recipe)
 
-    def add_categories(self, recipe: Recipe) -> None:
+    def _add_categories(self, recipe: Recipe) -> None:
         """Give a finished model its heads for type and target."""
         moderator = self._moderator(recipe)
         card = moderator.store.cards[recipe.name]
@@ -96,11 +96,10 @@ class Reproduction:
                 found = tuple(self._test(moderator, language, test) for test in audience.tests)
                 card.profiles[language] = replace(card.profiles[language], measurements=found)
                 write_card(card, self._output / recipe.name)
-            self.measure_categories(recipe)
+            self._measure_categories(recipe, moderator, card)
 
-    def measure_categories(self, recipe: Recipe) -> None:
-        moderator, states = self._moderator(recipe), RecentStates()
-        card = moderator.store.cards[recipe.name]
+    def _measure_categories(self, recipe: Recipe, moderator: Moderator, card: ModelCard) -> None:
+        states = RecentStates()
         for question in recipe.questions:
             for corpus in (question.further_test, question.labelled):
                 assert corpus.test is not None
@@ -187,10 +186,7 @@ class Reproduction:
             training=f"LoRA of rank {RANK}, rate {schedule.rate:g}, batches of "
             f"{schedule.batch_size}, epochs: {schedule.epochs} ({self._hardware})."
             + (" Character n-grams learn from each language's whole corpus." if ngrams else ""),
-            data=tuple(
-                DataCredit(p.corpus.title, p.corpus.credit, p.corpus.terms, len(set(p.examples)))
-                for p in parts
-            ),
+            data=tuple(corpora.credited(part.corpus, len(set(part.examples))) for part in parts),
             profiles=profiles,
         )
         seen = self._seen(recipe, parts) | (parent.seen if parent else set())
