@@ -1,7 +1,8 @@
 PYTHON ?= python3
+CORPORA ?= ../shared/corpora
 BIN := .venv/bin
 
-.PHONY: setup run test lint
+.PHONY: setup run test lint bench
 
 setup: .venv/installed
 
@@ -21,3 +22,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+bench: setup
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet -e '.[bench]'
+	$(BIN)/python -m benchmarks.peers $(CORPORA) $(ARGS)

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.speed import mixed_posts
+from benchmarks.timing import mixed_posts
 from moderation.batches import audit, decisions, summary
 from moderation.batches.batch import Batch
 from moderation.batches.export import as_table
@@ -90,4 +90,4 @@ def main(posts: list[str], rows: int, folder: Path) -> None:
 if __name__ == "__main__":
     for size in sys.argv[2:]:
         with tempfile.TemporaryDirectory() as scratch:
-            main(mixed_posts(Path(sys.argv[1])), int(size), Path(scratch))
+            main(list(mixed_posts(Path(sys.argv[1]), 800).text), int(size), Path(scratch))

@@ -1,22 +1,17 @@
 """Time `tactful train` as the upload grows: python -m benchmarks.retrain_speed CORPORA ROWS...
 
 The posts are from the Turkish corpus, the only one that is large enough. `--words` cuts them short.
-Run it on an idle Linux machine, where the peak memory that it reports is in the right unit.
 """
 
 import argparse
 import csv
 import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+from benchmarks.timing import APP, timed
 from training import corpora
 from training.seen_rows import row_key
-
-_APP = Path(__file__).parent.parent / "app.py"
 
 
 def main(root: Path, sizes: list[int], words: int | None, thorough: bool) -> None:
@@ -27,19 +22,11 @@ def main(root: Path, sizes: list[int], words: int | None, thorough: bool) -> Non
         with tempfile.TemporaryDirectory() as home:
             with (path := Path(home, "in.csv")).open("w", encoding="utf-8", newline="") as file:
                 csv.writer(file).writerows([("text", "label"), *rows[:size]])
-            command = [sys.executable, str(_APP), "train", str(path), "--language", "az", "--force"]
-            began = time.perf_counter()
-            process = subprocess.Popen(
-                command + ["--thorough"] * thorough,
-                env=os.environ | {"TACTFUL_HOME": home},
-                stdout=subprocess.DEVNULL,
+            os.environ["TACTFUL_HOME"] = home
+            run = timed(
+                APP, "train", path, "--language", "az", "--force", *["--thorough"] * thorough
             )
-            _, status, usage = os.wait4(process.pid, 0)
-        print(
-            f"{len(rows[:size]):,} rows: {time.perf_counter() - began:.0f} s, peak memory "
-            f"{usage.ru_maxrss * 1024 / 1e9:.2f} GB{', failed' if status else ''}",
-            flush=True,
-        )
+        print(f"{len(rows[:size]):,} rows: {run.seconds:.0f} s, {run.peak_gb:.1f} GB", flush=True)
 
 
 if __name__ == "__main__":

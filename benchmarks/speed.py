@@ -1,74 +1,113 @@
-"""Time scoring through Python and the command line: python -m benchmarks.speed CORPORA
+"""Time what users call, on inputs of several shapes: python -m benchmarks.speed CORPORA"""
 
-Run it on an idle Linux machine, where the peak memory that it reports is in the right unit.
-"""
-
-import random
-import resource
+import os
+import re
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
+from playwright.sync_api import sync_playwright
 
-from training import corpora
+from benchmarks.timing import APP, mixed_posts, timed
+from moderation import Moderator
+from moderation.highlights import highlights
 
-_MIX = (
-    corpora.OLID, corpora.ARABIC, corpora.BENGALI, corpora.DANISH, corpora.GREEK, corpora.SPANISH,
-    corpora.HINDI, corpora.TURKISH,
-)  # fmt: skip
-_EACH = 100
-_APP = Path(__file__).parent.parent / "app.py"
-
-
-def mixed_posts(root: Path) -> list[str]:
-    draw, posts = random.Random(0), []
-    for corpus in _MIX:
-        assert corpus.train is not None
-        posts += [
-            post.text for post in draw.sample(corpora.read(root, corpus, corpus.train), _EACH)
-        ]
-    return draw.sample(posts, len(posts))
-
-
-def time_command(name: str, posts: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.csv"), Path(folder, "out.csv")
-        pd.DataFrame({"text": posts}).to_csv(source, index_label="id")
-        command = [sys.executable, str(_APP), "score", str(source), "-o", str(target)]
-        began = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        seconds = time.perf_counter() - began
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
-    print(f"tactful score, {name}: {seconds:.1f} s, peak memory so far {peak:.2f} GB", flush=True)
+_SHORT = 80  # Characters.
+_CLICK = """async post => {
+  const box = document.querySelector("#posts textarea");
+  const shown = () => document.querySelector("#verdicts .post")?.textContent;
+  box.value = post;
+  box.dispatchEvent(new Event("input", {bubbles: true}));
+  await new Promise(done => setTimeout(done, 50));
+  const before = shown(), began = performance.now();
+  [...document.querySelectorAll("button")].find(one => one.textContent.trim() == "Check").click();
+  while (shown() == before) await new Promise(requestAnimationFrame);
+  return (performance.now() - began) / 1000;
+}"""
 
 
-def time_python(posts: list[str]) -> None:
-    from moderation import Moderator
+def time_commands(posts: pd.DataFrame, comments: list[str], folder: Path) -> None:
+    words = [word for word in dict.fromkeys(" ".join(posts.text).split()) if word.isalpha()]
+    source, target = folder / "in.csv", folder / "out.csv"
+    for name, texts in {
+        "1 post": posts.text[:1],
+        "2,000 one-word lines": words[:2_000],
+        f"{len(comments)} long comments": comments,
+        "500,000 rows that repeat 400 posts": list(posts.text[:400]) * 1_250,
+    }.items():
+        pd.DataFrame({"text": texts}).to_csv(source, index_label="id")
+        run = timed(APP, "score", source, "-o", target)
+        print(f"tactful score, {name}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
+    posts[:400].to_csv(source, index=False)
+    run = timed(APP, "evaluate", source, "--label-column", "offensive")
+    print(f"tactful evaluate, 400 posts: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
 
+
+def time_python(posts: list[str], short: list[str], comments: list[str]) -> None:
     moderator = Moderator()
-    moderator.predict(["Hello"], "bn")
+    moderator.predict(["Hello"], "bn", mode="full")
     moderator.warm_up()
     began = time.perf_counter()
-    together = moderator.predict(posts)
-    rate = len(posts) / (time.perf_counter() - began)
-    print(f"Python, {len(posts)} posts ({moderator.hardware}): {rate:.1f} rows/s")
-    seconds, drift = [], 0.0
-    for post, in_batch in zip(posts[:40], together, strict=False):
+    together = moderator.predict(short + posts)
+    rate = len(together) / (time.perf_counter() - began)
+    print(f"Python, {len(together)} posts ({moderator.hardware}): {rate:.1f} rows/s")
+    _report("Python, one short post", _seconds(lambda post: moderator.predict(post), short))
+    changed = sum(moderator.predict(p) != [one] for p, one in zip(short, together, strict=False))
+    print(f"Predictions that differ alone and in the batch: {changed} of {len(short)}")
+    route = moderator.store.route("en")
+    for name, texts in (("short post", short[:10]), ("long comment", comments[:5])):
+        _report(f"Highlights, {name}", _seconds(lambda p: highlights(moderator, p, route), texts))
+
+
+def time_page(short: list[str], folder: Path) -> None:
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        began, command = time.perf_counter(), [sys.executable, str(APP), "--no-browser"]
+        environment = os.environ | {"TACTFUL_HOME": str(folder)}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as app:
+            try:
+                page.goto(
+                    next(m[0] for line in app.stdout or () if (m := re.search(r"http\S+", line)))
+                )
+                page.wait_for_selector("#posts textarea")
+                page.evaluate(_CLICK, short[0])
+                print(f"Page, start to first verdict: {time.perf_counter() - began:.1f} s")
+                seconds = []
+                for post in short[1:]:
+                    time.sleep(0.6)  # The last post's highlights finish while a person reads it.
+                    seconds.append(page.evaluate(_CLICK, post))
+                _report("Page, click to verdict", seconds)
+            finally:
+                app.terminate()
+
+
+def _seconds(work: Callable[[str], object], texts: Iterable[str]) -> list[float]:
+    found = []
+    for text in texts:
         began = time.perf_counter()
-        [alone] = moderator.predict([post])
-        seconds.append(time.perf_counter() - began)
-        drift = max(drift, abs((alone.score or 0) - (in_batch.score or 0)))
-    print(f"Python, one post: median {1000 * statistics.median(seconds):.0f} ms")
-    print(f"Largest difference between a score alone and in the batch: {drift:.4f}")
+        work(text)
+        found.append(time.perf_counter() - began)
+    return found
+
+
+def _report(name: str, seconds: list[float]) -> None:
+    median, most = 1000 * statistics.median(seconds), 1000 * max(seconds)
+    print(f"{name}: median {median:.0f} ms, at most {most:.0f} ms", flush=True)
 
 
 if __name__ == "__main__":
-    mixed = mixed_posts(Path(sys.argv[1]))
-    time_command("1 post", mixed[:1])
-    time_command(f"{len(mixed)} posts", mixed)
-    time_command("500,000 rows that repeat 100 posts", mixed[:100] * 5_000)
-    time_python(mixed)
+    corpora = Path(sys.argv[1])
+    mixed = mixed_posts(corpora, 3_000)
+    brief = [text for text in dict.fromkeys(mixed.text) if len(text) <= _SHORT][:30]
+    forum = pd.read_csv(corpora / "toxicspans_en" / "dev.csv").text
+    long = [text for text in forum if len(text) > 500][:50]
+    with tempfile.TemporaryDirectory() as scratch:
+        time_page(brief, Path(scratch))
+        time_commands(mixed, long, Path(scratch))
+    time_python(list(mixed.text[-270:]), brief, long)

@@ -14,6 +14,8 @@ from typing import NoReturn, get_args
 from moderation.errors import TactfulError
 from moderation.prediction import Categorize
 
+_PARTS = ("models", "transfer", "progress", "joint", "distillation", "ensemble")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -87,9 +89,12 @@ def _parser() -> argparse.ArgumentParser:
         help="which posts get a type and a target; default: flagged",
     )  # fmt: skip
 
+    _add_mode(score)
+
     evaluate = command("evaluate", "measure the models on a labelled file")
     _add_input(evaluate, "FILE")
     _add_labels(evaluate)
+    _add_mode(evaluate)
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     train = command("train", "retrain one language from a labelled file")
@@ -112,15 +117,54 @@ def _parser() -> argparse.ArgumentParser:
         "--import", dest="import_", type=Path, metavar="FILE", help="add a model and use it"
     )
 
-    reproduce = command("reproduce", "rebuild the shipped models from the corpora, in some hours")
-    reproduce.add_argument("--corpora", type=Path, required=True, metavar="DIR")
-    reproduce.add_argument(
-        "-o", "--output", type=Path, metavar="DIR", help="default: TACTFUL_HOME/reproduced"
-    )
-    reproduce.add_argument(
+    _add_reproduce(command("reproduce", "rebuild our models and the papers' tables, in some hours"))
+    return parser
+
+
+def _add_reproduce(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--corpora", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--only", action="append", choices=_PARTS, metavar="PART",
+        help=f"one of {', '.join(_PARTS)}; may be repeated",
+    )  # fmt: skip
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="DIR",
+        help="for the models; default: TACTFUL_HOME/reproduced",
+    )  # fmt: skip
+    parser.add_argument(
         "--checkpoints", type=Path, metavar="DIR", help="default: TACTFUL_HOME/checkpoints"
     )
-    return parser
+    papers = parser.add_argument_group("the papers' experiments")
+    papers.add_argument("--results", type=Path, metavar="DIR", help="default: assets/results")
+    for option, metavar, purpose in (
+        ("--backbone", "NAME", "any Hugging Face encoder"),
+        ("--language", "CODE", "run only this language's cells"),
+        ("--variant", "NAME", "run only such cells, as in transfer or scratch"),
+    ):
+        papers.add_argument(
+            option, action="append", default=[], metavar=metavar, help=f"{purpose}; may be repeated"
+        )
+    papers.add_argument(
+        "--exact", action="store_true", help="the first paper's recipe on all weights, not adapters"
+    )
+    papers.add_argument(
+        "--rows",
+        type=_rows,
+        default=1_000,
+        metavar="N",
+        help="of a language, or all; default: 1000",
+    )
+    papers.add_argument("--every-cell", action="store_true", help="not only what two cores can do")
+
+
+def _add_mode(parser: argparse.ArgumentParser) -> None:
+    modes = parser.add_mutually_exclusive_group()
+    for mode, effect in (
+        ("fast", "about twice as fast, and wrong a little more often"),
+        ("full", "read every post through all layers, which takes about twice as long"),
+    ):
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=effect)
+    parser.set_defaults(mode="default")
 
 
 def _add_labels(parser: argparse.ArgumentParser) -> None:
@@ -166,6 +210,12 @@ def _seed(text: str) -> int:
     if not (text.isdecimal() and int(text) < 2**32):
         raise argparse.ArgumentTypeError(f"'{text}' is not a number from 0 to {2**32 - 1}")
     return int(text)
+
+
+def _rows(text: str) -> int | None:
+    if text != "all" and not (text.isdecimal() and int(text) >= 10):
+        raise argparse.ArgumentTypeError(f"'{text}' is neither a number from 10 nor all")
+    return None if text == "all" else int(text)
 
 
 def _encoding(name: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -39,6 +39,7 @@ def score(options: Namespace) -> None:
             language,
             lambda done: bars.show("Scoring", done, len(table)),
             options.categorize,
+            options.mode,
         )
     write_table(labelled.table, target, options.exact)
     print(reports.summary(labelled, target))
@@ -63,9 +64,10 @@ def evaluate(options: Namespace) -> None:
             language,
             options.offensive,
             lambda done: bars.show("Scoring", done, len(table)),
+            options.mode,
         )
     _announce(store, table, column, language)
-    measurement = result.measurement(options.input.name)
+    measurement = replace(result.measurement(options.input.name), mode=options.mode)
     if options.json:
         details = asdict(result) | {"confusion": result.confusion.tolist()}
         print(json.dumps(asdict(measurement) | details, indent=2))
@@ -136,18 +138,42 @@ def models(options: Namespace) -> None:
 
 
 def reproduce(options: Namespace) -> None:
+    from training.hub_trainer import ADAPTER, EXACT
+    from training.papers import experiments, results
+    from training.papers.study import Study
+
+    parts = options.only or ["models", *experiments.RECIPES]
+    checkpoints = options.checkpoints or home() / "checkpoints"
+    with _Bars() as bars:
+        method = EXACT if options.exact else ADAPTER
+        cells = experiments.choose(
+            Study(options.corpora, checkpoints, method, options.rows, bars.show),
+            {name: recipe for name, recipe in experiments.RECIPES.items() if name in parts},
+            options.backbone,
+            [languages.resolve(code) for code in options.language],
+            options.variant,
+            options.every_cell,
+        )
+        if "models" in parts:
+            _rebuild_models(options.corpora, options.output, checkpoints, bars)
+        folder = options.results or results.FOLDER
+        for result in experiments.run(cells, folder):
+            tqdm.write(reports.experiment(result))
+    if cells:
+        print(f"The results are in {folder}.")
+
+
+def _rebuild_models(corpora: Path, output: Path | None, checkpoints: Path, bars: "_Bars") -> None:
     from moderation.backbone import Backbone
+    from training.measuring import measure
     from training.recipes import RECIPES, XLM_R_LARGE
     from training.reproduce import Reproduction, check_corpora
 
-    check_corpora(options.corpora)
-    output = options.output or home() / "reproduced"
+    check_corpora(corpora)
+    output = output or home() / "reproduced"
     output.mkdir(parents=True, exist_ok=True)
-    checkpoints = options.checkpoints or home() / "checkpoints"
-    with _Bars() as bars:
-        run = Reproduction(options.corpora, output, checkpoints, Backbone(XLM_R_LARGE), bars.show)
-        run.build(RECIPES)
-        run.measure(RECIPES)
+    Reproduction(corpora, output, checkpoints, Backbone(XLM_R_LARGE), bars.show).build(RECIPES)
+    measure(corpora, output, RECIPES, bars.show)
     print(reports.model_list(ModelStore(output, own=checkpoints)))
     print(f"\nThe models are in {output}. To use them, set TACTFUL_MODELS to that folder.")
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # These import torch, which listing the models does not need.
     from moderation.labelling import Labelled
     from training.evaluation import Evaluation
     from training.outcome import Outcome
+    from training.papers.results import Result
 
 
 def note(found: Note) -> str:
@@ -60,6 +61,14 @@ def verdict(outcome: Outcome) -> str:
     return "\n".join([*lines, "", wording.verdict_figures(outcome), "", _aligned(confusion), ""])
 
 
+def experiment(result: Result) -> str:
+    return (
+        f"{result.experiment}: {result.backbone}, {name_of(result.language)}, {result.variant}, "
+        f"{result.train_rows:,} rows ({result.method}): macro-F1 {result.macro_f1:.3f} "
+        f"({result.low:.3f} to {result.high:.3f}), weighted F1 {result.weighted_f1:.3f}"
+    )
+
+
 def model_list(store: ModelStore) -> str:
     rows = [["Language", "Model", "Labels", "Macro-F1 (95% interval)", "Measured on"]]
     for language in [*store.languages, GENERAL]:
@@ -96,6 +105,7 @@ def model_card(card: ModelCard) -> str:
             ["", f"{m.data}: macro-F1 {m.macro_f1}, weighted F1 {m.weighted_f1}, {m.rows:,} rows"]
             for m in profile.measurements
         ]
+        rows += [["", f"{m.data}, --{m.mode}: macro-F1 {m.macro_f1}"] for m in profile.other_modes]
     for name, category in card.categories.items():
         rows += [["", ""], [name.capitalize(), ", ".join(CATEGORIES[name])]]
         rows += [["", _credit(data)] for data in category.data]

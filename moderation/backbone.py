@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -74,11 +74,9 @@ class Backbone:
         self._positions = positions[config["pad_token_id"] + 1 :] + token_type
         self.embedding_norm = self._affine("embeddings", ["LayerNorm"])
 
-    @cached_property
+    @property
     def _tokenizer(self) -> Tokenizer:
-        tokenizer = Tokenizer.from_file(str(self._folder / "tokenizer.json"))
-        tokenizer.encode_special_tokens = True  # A typed "</s>" is text, not a control token.
-        return tokenizer
+        return _tokenizer_in(self._folder)
 
     def undisguised(self, text: str) -> str:
         return undisguised(text, cache(self._surprise))
@@ -134,3 +132,11 @@ class Backbone:
         # Opened per tensor, so that its pages leave this process's memory with it.
         with safe_open(self._folder / "model.safetensors", "pt") as weights:
             return weights.get_tensor(f"roberta.{name}")
+
+
+@cache
+def _tokenizer_in(folder: Path) -> Tokenizer:
+    """One for all models, whatever their taps: it takes a second to load, and 250 MB."""
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.encode_special_tokens = True  # A typed "</s>" is text, not a control token.
+    return tokenizer

@@ -5,9 +5,14 @@ Cards are stored as JSON and are part of the saved format, which docs/models.md 
 
 from dataclasses import dataclass, field
 
+from moderation.prediction import Mode
+
 FORMAT = 1
 # The head, and the profile, that answer for any language without one of its own.
 GENERAL = "general"
+# The gate finds statements about an identity at the first tap. They may not leave early, and the
+# head "<head>.lift" adds to their log-odds of harm at the last.
+GATE, LIFT = "gate", "lift"
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,15 @@ class Calibration:
 
 
 @dataclass(frozen=True)
+class Exit:
+    """An estimate of the whole model's answer, from as many taps as `calibration` weighs."""
+
+    calibration: Calibration
+    # It stands if the score is at most the first, or a harmful class's chance at least the second.
+    bounds: dict[Mode, tuple[float, float]]
+
+
+@dataclass(frozen=True)
 class Estimate:
     """A figure with its 95% bootstrap interval."""
 
@@ -55,6 +69,7 @@ class Measurement:
     weighted_f1: Estimate
     caught: float  # The share of harmful posts that are flagged.
     false_alarms: float  # The share of harmless posts that are flagged.
+    mode: Mode = "default"
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,8 @@ class Profile:
     meaning: str
     calibration: Calibration
     measurements: tuple[Measurement, ...] = ()
+    other_modes: tuple[Measurement, ...] = ()
+    exits: tuple[Exit, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -78,10 +95,12 @@ class DataCredit:
 
 @dataclass(frozen=True)
 class Category:
-    """The head that names a post's type, or its target."""
+    """The heads that name a post's type, or its target."""
 
     data: tuple[DataCredit, ...]
     macro_f1: dict[str, Estimate]  # By test set.
+    # The modes that read fewer taps, by the head "<category>.<mode>". Others use "<category>".
+    taps: dict[Mode, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,23 @@ from dataclasses import replace
 import torch
 
 from moderation.model import Model
-from moderation.prediction import CATEGORIES, Prediction
+from moderation.prediction import CATEGORIES, Mode, Prediction
 
 
-def categorised(found: Prediction, model: Model, state: torch.Tensor, always: bool) -> Prediction:
+def taps_needed(model: Model, mode: Mode) -> int:
+    every = len(model.card.backbone.taps)
+    return max((one.taps.get(mode, every) for one in model.card.categories.values()), default=0)
+
+
+def categorised(
+    found: Prediction, model: Model, state: torch.Tensor, mode: Mode, always: bool
+) -> Prediction:
     """`state` must come from `model`'s adapter. Swearing has no target, unless `always`."""
-    kind, target = (
-        codes[int(model.heads[name](state[None]).sum(1).argmax())]
-        for name, codes in CATEGORIES.items()
-    )
-    return replace(found, type=kind, target=target if always or kind == "TIN" else None)
+
+    def answer(name: str) -> str:
+        taps = model.card.categories[name].taps.get(mode)
+        head = model.heads[f"{name}.{mode}" if taps else name]
+        return CATEGORIES[name][int(head(state[None, :taps]).sum(1).argmax())]
+
+    kind = answer("type")
+    return replace(found, type=kind, target=answer("target") if always or kind == "TIN" else None)

@@ -4,14 +4,18 @@ Rows lie end to end with no padding, and attention runs on each group of equally
 is wasted, and no row can see the length of its neighbours.
 """
 
+import math
+import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import compress, groupby, pairwise
 
 import torch
 from torch.nn import functional
 
 from moderation.backbone import LINEARS, Affine, Backbone
-from moderation.hardware import Hardware
+from moderation.hardware import Hardware, fewer_after
 from moderation.int8 import Int8Linear
 
 # LoRA matrices, named "<layer>.<linear>.a" and ".b", which change a weight by LORA_SCALE * b @ a.
@@ -21,6 +25,16 @@ LORA_SCALE = 2.0
 Ranges = Mapping[str, torch.Tensor]
 Linear = Callable[[torch.Tensor], torch.Tensor]
 Rows = Sequence[Sequence[int]]
+# Given row numbers and their states so far, as [row, tap, width]: which need no further layers.
+Enough = Callable[[list[int], torch.Tensor], Sequence[bool]]
+# A batch starts as several pieces, so that the few rows left in the upper layers still fill one.
+_PIECES = 3
+
+
+@dataclass(frozen=True)
+class Layer:
+    linears: dict[str, Linear]
+    norms: dict[str, Affine]
 
 
 class Encoder:
@@ -35,23 +49,21 @@ class Encoder:
     ) -> None:
         """`adapter` is merged into the weights. One that is learning is given at each call."""
         self.backbone, self.hardware, self._first_layer = backbone, hardware, first_layer
-        self.linears: dict[str, Linear] = {}
-        self._norms = {"embedding": self._on_device(backbone.embedding_norm)}
-        for layer in range(first_layer, backbone.spec.layers):
-            for norm in ("attended", "output"):
-                self._norms[f"{layer}.{norm}"] = self._on_device(
-                    backbone.layer_weights(layer, norm)
-                )
-            for kind in LINEARS:
-                name = f"{layer}.{kind}"
-                weight, bias = backbone.layer_weights(layer, kind)
-                if adapter:
-                    a, b = (adapter[f"{name}.{part}"].float() for part in "ab")
-                    weight.addmm_(b, a, alpha=LORA_SCALE)
-                if hardware.precision == "int8":
-                    self.linears[name] = Int8Linear(weight, bias, ranges[name], trainable)
-                else:
-                    self.linears[name] = _float_linear(weight, bias, hardware)
+        self._adapter, self._ranges, self._trainable = adapter, ranges, trainable
+        self._layers: dict[int, Layer] = {}
+        self._loading, self._token_budget = threading.Lock(), hardware.token_budget
+
+    def layer(self, number: int) -> Layer:
+        """Loaded when a row first gets this far, so an early answer waits for few layers."""
+        if number not in self._layers:
+            with self._loading, torch.inference_mode(False), torch.no_grad():
+                if number not in self._layers:
+                    weights = self.backbone.layer_weights
+                    self._layers[number] = Layer(
+                        {kind: self._merged(number, kind) for kind in LINEARS},
+                        {n: self._on_device(weights(number, n)) for n in ("attended", "output")},
+                    )
+        return self._layers[number]
 
     def __call__(self, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
         """Mean-pooled states at each tapped layer, as [row, tap, width]. Fastest on sorted rows."""
@@ -60,11 +72,7 @@ class Encoder:
     def resume(self, x: torch.Tensor, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
         """As a call, from `x`: the states of every token below this encoder's first layer."""
         groups = _groups(rows)
-        pooled = [
-            torch.cat([group.mean(1) for group in _split(tapped, groups)])
-            for tapped in self._taps(x, groups, live)
-        ]
-        return torch.stack(pooled, 1)
+        return torch.stack([_means(tapped, groups) for tapped in self._taps(x, groups, live)], 1)
 
     def unpooled(self, rows: Rows) -> torch.Tensor:
         """The states that a call takes the means of, as [token, tap, width]."""
@@ -77,15 +85,66 @@ class Encoder:
             x = self._layer(layer, x, _groups(rows), None)
         return x
 
-    def batches(self, rows: Rows) -> Iterator[tuple[list[int], torch.Tensor]]:
+    def batches(
+        self, rows: Rows, enough: Enough = lambda numbers, states: [False] * len(numbers)
+    ) -> Iterator[tuple[list[int], list[torch.Tensor]]]:
         """Read any number of rows, shortest first. Yields row numbers with their states."""
-        for batch in by_length(rows, self.hardware.token_budget):
-            with torch.inference_mode():
-                states = self([rows[number] for number in batch]).cpu()
-            yield batch, states
+        waiting = deque(sorted(range(len(rows)), key=lambda number: len(rows[number])))
+        while waiting:
+            batch, room = list[int](), _PIECES * self._token_budget
+            while waiting and (not batch or len(rows[waiting[0]]) <= room):
+                room -= len(rows[waiting[0]])
+                batch.append(waiting.popleft())
+            try:
+                with torch.inference_mode():
+                    states = self._climb(rows, batch, enough)
+            except RuntimeError as error:
+                tokens = fewer_after(error, len(batch)) * len(rows[batch[-1]])
+                self._token_budget = max(1, min(tokens // _PIECES, self._token_budget // 2))
+                waiting.extendleft(reversed(batch))
+            else:
+                yield batch, [states[number] for number in batch]
+
+    def _climb(self, rows: Rows, batch: list[int], enough: Enough) -> dict[int, torch.Tensor]:
+        """Rows leave the batch at the first tap that is enough for them."""
+        tokens, taps = [rows[number] for number in batch], self.backbone.spec.taps
+        x, found = self._embed(tokens), dict[int, torch.Tensor]()
+        states = torch.empty(len(batch), 0, self.backbone.shape.width)
+        for first, tap in pairwise((0, *taps)):
+            x = self._in_pieces(x, tokens, range(first, tap))
+            states = torch.cat([states, _means(x, _groups(tokens)).cpu()[:, None]], 1)
+            found.update(zip(batch, states, strict=True))
+            staying = [not done for done in enough(batch, states)]
+            if not any(staying):
+                break
+            kept = torch.tensor(staying).repeat_interleave(torch.tensor(list(map(len, tokens))))
+            x, states = x[kept.nonzero()[:, 0].to(x.device)], states[staying]
+            batch, tokens = list(compress(batch, staying)), list(compress(tokens, staying))
+        return found
+
+    def _in_pieces(self, x: torch.Tensor, rows: Rows, layers: range) -> torch.Tensor:
+        """Through some layers, in even pieces of about the size that the hardware likes best."""
+        even = len(x) // math.ceil(len(x) / self._token_budget) + len(rows[-1])
+        pieces = [[rows[number] for number in piece] for piece in by_length(rows, even)]
+        outputs = []
+        for piece, states in zip(pieces, x.split([sum(map(len, p)) for p in pieces]), strict=True):
+            for layer in layers:
+                states = self._layer(layer, states, _groups(piece), None)
+            outputs.append(states)
+        return torch.cat(outputs)
+
+    def _merged(self, layer: int, kind: str) -> Linear:
+        name, (weight, bias) = f"{layer}.{kind}", self.backbone.layer_weights(layer, kind)
+        if self._adapter:
+            a, b = (self._adapter[f"{name}.{part}"].float() for part in "ab")
+            weight.addmm_(b, a, alpha=LORA_SCALE)
+        if self.hardware.precision == "int8":
+            return Int8Linear(weight, bias, self._ranges[name], self._trainable)
+        return _float_linear(weight, bias, self.hardware)
 
     def _embed(self, rows: Rows) -> torch.Tensor:
-        return self._norm("embedding", self.backbone.embed(rows).to(self.hardware.device))
+        x = self.backbone.embed(rows).to(self.hardware.device)
+        return self._norm(self._on_device(self.backbone.embedding_norm), x)
 
     def _taps(
         self, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None
@@ -98,10 +157,19 @@ class Encoder:
     def _layer(
         self, layer: int, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None
     ) -> torch.Tensor:
-        attended = self._attend(self._linear(f"{layer}.qkv", x, live), groups)
-        x = self._norm(f"{layer}.attended", x + self._linear(f"{layer}.mix", attended, live))
-        inner = functional.gelu(self._linear(f"{layer}.up", x, live))
-        return self._norm(f"{layer}.output", x + self._linear(f"{layer}.down", inner, live))
+        weights = self.layer(layer)
+
+        def linear(kind: str, x: torch.Tensor) -> torch.Tensor:
+            y = weights.linears[kind](x)
+            if not live:
+                return y
+            a, b = (live[f"{layer}.{kind}.{part}"].to(y.dtype) for part in "ab")
+            return y.addmm_(LORA_SCALE * (x.to(y.dtype) @ a.T), b.T)
+
+        attended = self._attend(linear("qkv", x), groups)
+        x = self._norm(weights.norms["attended"], x + linear("mix", attended))
+        inner = torch.ops.aten.gelu_(linear("up", x))
+        return self._norm(weights.norms["output"], x + linear("down", inner))
 
     def _attend(self, qkv: torch.Tensor, groups: list[tuple[int, int]]) -> torch.Tensor:
         shape = self.backbone.shape
@@ -112,17 +180,10 @@ class Encoder:
             outputs.append(output.transpose(1, 2).reshape(-1, shape.width))
         return torch.cat(outputs)
 
-    def _linear(self, name: str, x: torch.Tensor, live: Adapter | None) -> torch.Tensor:
-        y = self.linears[name](x)
-        if not live:
-            return y
-        a, b = (live[f"{name}.{part}"].to(y.dtype) for part in "ab")
-        return y.addmm_(LORA_SCALE * (x.to(y.dtype) @ a.T), b.T)
-
-    def _norm(self, name: str, x: torch.Tensor) -> torch.Tensor:
+    def _norm(self, affine: Affine, x: torch.Tensor) -> torch.Tensor:
         # The residual stream stays in float32 whatever the precision of the products.
         shape = self.backbone.shape
-        return functional.layer_norm(x, (shape.width,), *self._norms[name], eps=shape.epsilon)
+        return functional.layer_norm(x, (shape.width,), *affine, eps=shape.epsilon)
 
     def _on_device(self, affine: Affine) -> Affine:
         return affine[0].to(self.hardware.device), affine[1].to(self.hardware.device)
@@ -141,6 +202,10 @@ def _groups(rows: Rows) -> list[tuple[int, int]]:
 def _split(x: torch.Tensor, groups: list[tuple[int, int]]) -> list[torch.Tensor]:
     parts = x.split([count * length for count, length in groups])
     return [part.unflatten(0, group) for part, group in zip(parts, groups, strict=True)]
+
+
+def _means(x: torch.Tensor, groups: list[tuple[int, int]]) -> torch.Tensor:
+    return torch.cat([group.mean(1) for group in _split(x, groups)])
 
 
 def by_length(rows: Rows, token_budget: int) -> Iterator[list[int]]:

@@ -8,6 +8,9 @@ import torch
 from moderation.errors import TactfulError
 
 _PRECISIONS = ("float32", "bfloat16", "float16", "int8")
+# A token's activations take some 50 kB. The rest is for the weights and for other programs.
+_GPU_BYTES_A_TOKEN = 250_000
+_FEWEST_GPU_TOKENS, _MOST_GPU_TOKENS = 1_024, 65_536
 
 
 @dataclass(frozen=True)
@@ -23,8 +26,10 @@ class Hardware:
     @property
     def token_budget(self) -> int:
         """Tokens a batch: a processor gains nothing once activations outgrow its cache."""
-        if self.device != "cpu":
-            return 8_192
+        if self.device == "cuda":
+            return _gpu_tokens(torch.cuda.mem_get_info()[0])
+        if self.device == "mps":
+            return _gpu_tokens(torch.mps.recommended_max_memory())
         return 768 if self.precision == "int8" else 1_536
 
     @property
@@ -56,12 +61,23 @@ def best_hardware() -> Hardware:
     return Hardware("cpu" if chosen == "int8" else device, chosen)
 
 
+def fewer_after(error: RuntimeError, rows: int) -> int:
+    """How many rows to try at once after running out of memory. Other errors are raised again."""
+    if "out of memory" not in str(error):  # Only CUDA has a type for it.
+        raise error
+    if rows == 1:
+        raise TactfulError(
+            "The GPU has too little free memory. Close other programs that use it, or set "
+            "TACTFUL_PRECISION=int8 to use the processor."
+        ) from error
+    return rows // 2
+
+
+def _gpu_tokens(free_bytes: int) -> int:
+    return min(max(free_bytes // _GPU_BYTES_A_TOKEN, _FEWEST_GPU_TOKENS), _MOST_GPU_TOKENS)
+
+
 def _best_cpu_precision() -> str:
-    # torch emulates bfloat16 where the instructions are missing, several times slower than float32.
-    has = torch.cpu.get_capabilities()
-    in_use = torch.backends.cpu.get_cpu_capability()
-    if in_use == "AVX512" and (has.get("avx512_bf16") or has.get("amx_bf16")):
-        return "bfloat16"
-    if in_use in ("AVX2", "AVX512") and torch.backends.mkldnn.is_available():
-        return "int8"
-    return "float32"
+    # Even where there is bfloat16: int8 has twice its peak, and no batch changes an integer sum.
+    has_int8 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+    return "int8" if has_int8 and torch.backends.mkldnn.is_available() else "float32"

@@ -11,5 +11,7 @@ class Head:
     bias: torch.Tensor  # [tap, class]
 
     def __call__(self, states: torch.Tensor) -> torch.Tensor:
-        """[row, tap, width] to [row, tap, class]."""
-        return torch.einsum("rtw,tcw->rtc", states, self.weight) + self.bias
+        """[row, tap, width] to [row, tap, class], for as many taps as have been read."""
+        taps = states.shape[1]
+        weight = self.weight[:taps].to(states.dtype)
+        return torch.einsum("rtw,tcw->rtc", states, weight) + self.bias[:taps]

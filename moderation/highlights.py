@@ -58,7 +58,7 @@ def _pushes(
     model: Model, route: Route, window: Window, states: torch.Tensor, words: Sequence[regex.Match]
 ) -> Iterator[tuple[int, float]]:
     """By word number: how far its worst token lifts the odds of harm above a middling token's."""
-    [whole] = model.chances(route.profile_name, states.mean(0)[None], [window.text])
+    [whole] = model.logits(route.profile_name, states.mean(0)[None], [window.text]).softmax(1)
     pairs = [
         (number, token)
         for token, (start, end) in enumerate(window.places, 1)
@@ -68,7 +68,8 @@ def _pushes(
     if not pairs or not is_suspect(1 - whole[0].item(), route):
         return
     texts = [words[number][0] for number, _ in pairs]
-    logits = model.logits(route.profile_name, states[[token for _, token in pairs]], texts)
+    of_words = states[[token for _, token in pairs]]
+    logits = model.logits(route.profile_name, of_words, texts, lifted=False)
     odds = logits[:, 1:].logsumexp(1) - logits[:, 0]
     # In a post that is rude throughout, even the middling token is. The base is then even odds.
     lifts = odds - odds.median().clamp_max(0)

@@ -1,4 +1,4 @@
-"""Linear maps in 8-bit integers, for processors without bfloat16.
+"""Linear maps in 8-bit integers, for x86 processors.
 
 Each token has a scale of its own and integer sums are exact, so a row's result does not depend on
 the other rows of its batch. XLM-R has a few channels far larger than the rest; they are centred and

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from moderation import prediction
 from moderation.moderator import Moderator, Progress
-from moderation.prediction import Categorize, Prediction
+from moderation.prediction import Categorize, Mode, Prediction
 from moderation.tables.columns import posts, users_columns
 from moderation.tables.table import Row, Spool, Table, Typed
 
@@ -28,11 +28,12 @@ def label_table(
     language: str,
     on_progress: Progress = lambda done: None,
     categorize: Categorize = "flagged",
+    mode: Mode = "default",
 ) -> Labelled:
     """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
     kept, reviewed = users_columns(table.columns), prediction.review_places(table.columns)
     texts = posts(table, text_column)
-    predictions = moderator.stream(texts, language, on_progress, categorize=categorize)
+    predictions = moderator.stream(texts, language, on_progress, categorize=categorize, mode=mode)
     flagged, statuses = 0, Counter[str]()
 
     def rows() -> Iterator[Row]:

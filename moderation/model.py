@@ -9,8 +9,9 @@ import torch
 from safetensors.torch import load, save
 
 from moderation import ngrams
-from moderation.cards import Calibration, ModelCard
+from moderation.cards import GATE, LIFT, ModelCard
 from moderation.encoder import Adapter, Ranges
+from moderation.exits import calibrated
 from moderation.heads import Head
 from moderation.store import ADAPTER_FILE, HEADS_FILE, check_weights
 
@@ -23,16 +24,33 @@ class Model:
     heads: Mapping[str, Head]
     ngrams: Mapping[str, np.ndarray]  # By profile.
 
-    def chances(
-        self, profile_name: str, states: torch.Tensor, texts: Sequence[str]
+    def logits(
+        self, profile_name: str, states: torch.Tensor, texts: Sequence[str], lifted: bool = True
     ) -> torch.Tensor:
-        """[row, class]"""
-        return self.logits(profile_name, states, texts).softmax(1)
+        """[row, class], from every tap."""
+        taps = self.tap_logits(profile_name, states, lifted)
+        words, profile = self.word_logits(profile_name, texts), self.card.profiles[profile_name]
+        return torch.from_numpy(calibrated(taps, words, profile.calibration))
 
-    def logits(self, profile_name: str, states: torch.Tensor, texts: Sequence[str]) -> torch.Tensor:
-        profile = self.card.profiles[profile_name]
-        found = evidence(self.heads[profile.head], self.ngrams.get(profile_name), states, texts)
-        return calibrated(found, profile.calibration)
+    def tap_logits(
+        self, profile_name: str, states: torch.Tensor, lifted: bool = True
+    ) -> np.ndarray:
+        # In double precision, where the size of the batch leaves no trace in a score.
+        head, states = self.card.profiles[profile_name].head, states.double()
+        logits, lift = self.heads[head](states).numpy(), self.heads.get(f"{head}.{LIFT}")
+        if lifted and lift and states.shape[1] == len(self.card.backbone.taps):
+            logits[:, -1, 1] += self.doubt(states).clip(0, 1) * lift(states[:, -1:]).numpy().ravel()
+        return logits
+
+    def doubt(self, states: torch.Tensor) -> np.ndarray:
+        if GATE not in self.heads:
+            return np.full(len(states), -np.inf)
+        return self.heads[GATE](states[:, :1].double()).numpy()[:, 0, 0]
+
+    def word_logits(self, profile_name: str, texts: Sequence[str]) -> np.ndarray:
+        if profile_name in self.ngrams:
+            return ngrams.logits(self.ngrams[profile_name], texts)
+        return np.zeros((len(texts), len(self.card.profiles[profile_name].labels)))
 
 
 def evidence(
@@ -45,11 +63,6 @@ def evidence(
     else:
         words = torch.from_numpy(ngrams.logits(ngram_weights, texts))
     return torch.cat([taps, words[:, None]], 1)
-
-
-def calibrated(found: torch.Tensor, calibration: Calibration) -> torch.Tensor:
-    weights = torch.tensor([*calibration.tap_weights, calibration.ngram_weight])
-    return (found * weights[:, None]).sum(1) + torch.tensor(calibration.offsets)
 
 
 def adapter_bytes(adapter: Adapter, ranges: Ranges) -> bytes:

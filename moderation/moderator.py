@@ -4,23 +4,23 @@ import hashlib
 import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import get_args
 
+import numpy as np
 import pandas as pd
-import torch
 
-from moderation import languages, limits
+from moderation import languages, limits, reading
 from moderation.backbone import Backbone
-from moderation.cards import GENERAL, ModelCard
-from moderation.categories import categorised
+from moderation.cards import GENERAL, BackboneSpec, ModelCard
+from moderation.categories import categorised, taps_needed
 from moderation.encoder import Encoder
 from moderation.errors import TactfulError
 from moderation.hardware import best_hardware
 from moderation.model import Model, load_model
-from moderation.prediction import Categorize, Prediction
-from moderation.state_cache import StateCache, recalled
+from moderation.prediction import Categorize, Mode, Prediction
+from moderation.reading import Depth, Reading
+from moderation.state_cache import StateCache
 from moderation.store import ModelStore, Route
 from moderation.text import is_ruined, normalise
 
@@ -28,18 +28,10 @@ from moderation.text import is_ruined, normalise
 _CHUNK_ROWS = 1_024
 _CHUNK_CHARACTERS = 400_000
 _REMEMBERED_POSTS = 200_000
+_WHOLE = Depth()
 
 # Told how many posts are done so far, in fractions too. It may raise to stop the run.
 Progress = Callable[[float], None]
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A post's worst window."""
-
-    text: str
-    state: torch.Tensor
-    chances: torch.Tensor
 
 
 class Moderator:
@@ -51,7 +43,7 @@ class Moderator:
         self._loading = threading.Lock()
         self._backbone = cache(Backbone)
         self._model = lru_cache(8)(lambda name, version: self._load(name))
-        self._encoders: OrderedDict[str, Encoder] = OrderedDict()
+        self._encoders: OrderedDict[tuple[str, BackboneSpec], Encoder] = OrderedDict()
 
     def refresh(self) -> ModelStore:
         """See the models that were trained or rolled back since, by any process."""
@@ -63,6 +55,7 @@ class Moderator:
         texts: Iterable[object],
         language: str = languages.AUTO,
         categorize: Categorize = "flagged",
+        mode: Mode = "default",
     ) -> list[Prediction]:
         """One prediction for each text, in order. A lone string counts as one text."""
         if isinstance(texts, pd.DataFrame | bytes | dict) or not isinstance(texts, Iterable):
@@ -71,7 +64,7 @@ class Moderator:
             )
         posts = [_as_text(text) for text in ([texts] if isinstance(texts, str) else texts)]
         limits.check_posts(posts)
-        return list(self.stream(posts, language, categorize=categorize))
+        return list(self.stream(posts, language, categorize=categorize, mode=mode))
 
     def stream(
         self,
@@ -80,10 +73,13 @@ class Moderator:
         on_progress: Progress = lambda done: None,
         states: StateCache | None = None,
         categorize: Categorize = "flagged",
+        mode: Mode = "default",
     ) -> Iterator[Prediction]:
         """Like `predict`, for more posts than fit in memory."""
         if categorize not in get_args(Categorize):
             raise TactfulError(f"categorize is {categorize!r}. Use 'flagged', 'all' or 'none'.")
+        if mode not in get_args(Mode):
+            raise TactfulError(f"mode is {mode!r}. Use 'default', 'fast' or 'full'.")
         store = self.refresh()
         language = languages.resolve(language, store.languages)
         seen: OrderedDict[bytes, Prediction] = OrderedDict()
@@ -93,7 +89,9 @@ class Moderator:
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
             on_share = within(on_progress, done, len(chunk))
-            scored = self.score(list(new.values()), language, store, on_share, states, categorize)
+            scored = self.score(
+                list(new.values()), language, store, on_share, states, categorize, mode
+            )
             seen.update(zip(new, scored, strict=True))
             done += len(chunk)
             on_progress(done)
@@ -105,7 +103,7 @@ class Moderator:
 
     def warm_up(self) -> None:
         """Load what most posts need, so that the first real one is answered at once."""
-        self.predict(["Hello"])
+        self.predict(["Hello"], mode="full")
 
     def model(self, card: ModelCard) -> Model:
         return self._model(card.name, card.heads_sha256)
@@ -116,30 +114,11 @@ class Moderator:
         routes: Sequence[Route],
         on_share: Callable[[float], None],
         states: StateCache | None = None,
+        depth: Depth = _WHOLE,
     ) -> list[Reading]:
-        """Read normalised texts, each by its own route. The routes must share one adapter."""
-        encoder = self.encoder(routes[0].card)
-        windows = [
-            (index, window)
-            for index, of_text in enumerate(encoder.backbone.windows(texts))
-            for window in of_text
-        ]
-        rows = [window.tokens for _, window in windows]
-        cards = {route.card.name: route.card for route in routes}
-        models = {name: self.model(card) for name, card in cards.items()}
-        worst: dict[int, Reading] = {}
-        read, total = 0, sum(map(len, rows))
-        for batch, of_batch in recalled(encoder, routes[0].card.adapter_sha256, rows, states):
-            for number, state in zip(batch, of_batch, strict=True):
-                index, window = windows[number]
-                route = routes[index]
-                model = models[route.card.name]
-                [chances] = model.chances(route.profile_name, state[None], [window.text])
-                if index not in worst or chances[0] < worst[index].chances[0]:
-                    worst[index] = Reading(window.text, state, chances)
-                read += len(window.tokens)
-            on_share(read / total)
-        return [worst[index] for index in range(len(texts))]
+        """Read normalised texts, each by its own route. The routes must share one encoder."""
+        judges = [(self.model(route.card), route.profile_name) for route in routes]
+        return reading.read(self.encoder(routes[0].card), texts, judges, depth, on_share, states)
 
     def score(
         self,
@@ -149,6 +128,7 @@ class Moderator:
         on_share: Callable[[float], None],
         states: StateCache | None,
         categorize: Categorize = "flagged",
+        mode: Mode = "default",
     ) -> list[Prediction]:
         """Score normalised texts with the models of one snapshot of the store."""
         results = [Prediction("unreadable" if text else "empty") for text in texts]
@@ -157,40 +137,41 @@ class Moderator:
             for row, text in enumerate(texts)
             if text and not is_ruined(text)
         }
-        rows_by_adapter = defaultdict(list)
+        rows_by_encoder = defaultdict(list)
         for row, code in language_of.items():
-            rows_by_adapter[store.route(code).card.adapter_sha256].append(row)
+            rows_by_encoder[_encoder_key(store.route(code).card)].append(row)
 
         done, general = 0.0, store.route(GENERAL)
-        for adapter, rows in rows_by_adapter.items():
+        namer = self.model(general.card)
+        taps, always = taps_needed(namer, mode) * (categorize != "none"), categorize == "all"
+        for key, rows in rows_by_encoder.items():
             routes = [store.route(language_of[row]) for row in rows]
-            part = len(rows) / len(language_of)
+            # The heads for type and target fit only their own model's states.
+            shared, part = key == _encoder_key(general.card), len(rows) / len(language_of)
+            depth = Depth(mode, taps, taps * always) if shared else Depth(mode)
             on_part = within(on_share, done, part)
-            readings = self.read([texts[row] for row in rows], routes, on_part, states)
+            readings = self.read([texts[row] for row in rows], routes, on_part, states, depth)
             done += part
-            for row, route, reading in zip(rows, routes, readings, strict=True):
-                results[row] = _decide(reading.chances, route, language_of[row])
-            wanted = {
-                row: reading
-                for row, reading in zip(rows, readings, strict=True)
-                if categorize == "all" or (categorize == "flagged" and results[row].flag)
-            }
-            if not (wanted and general.card.categories):
-                continue
-            if adapter != general.card.adapter_sha256:  # Its heads fit only its own states.
+            wanted = {}
+            for row, route, one in zip(rows, routes, readings, strict=True):
+                results[row] = _decide(one.chances, route, language_of[row])
+                if taps and (always or results[row].flag):
+                    wanted[row] = one
+            if wanted and not shared:
                 worst, alive = [one.text for one in wanted.values()], within(on_share, done, 0)
-                again = self.read(worst, [general] * len(worst), alive, states)
+                again = self.read(
+                    worst, [general] * len(worst), alive, states, Depth("fast", 0, taps)
+                )
                 wanted = dict(zip(wanted, again, strict=True))
-            model = self.model(general.card)
             for row, one in wanted.items():
-                results[row] = categorised(results[row], model, one.state, categorize == "all")
+                results[row] = categorised(results[row], namer, one.state, mode, always)
         return results
 
     def _load(self, name: str) -> Model:
         return load_model(self.store.card(name), self.store.folders[name])
 
     def encoder(self, card: ModelCard) -> Encoder:
-        key = card.adapter_sha256
+        key = _encoder_key(card)
         with self._loading:
             if key not in self._encoders:
                 if len(self._encoders) == self.hardware.merged_encoders:
@@ -206,8 +187,12 @@ def within(report: Callable[[float], None], done: float, part: float) -> Callabl
     return lambda share: report(done + part * share)
 
 
-def _decide(chances: torch.Tensor, route: Route, language: str) -> Prediction:
-    if not chances.isfinite().all():
+def _encoder_key(card: ModelCard) -> tuple[str, BackboneSpec]:
+    return card.adapter_sha256, card.backbone
+
+
+def _decide(chances: np.ndarray, route: Route, language: str) -> Prediction:
+    if not np.isfinite(chances).all():
         raise TactfulError("The model's arithmetic overflowed. Set TACTFUL_PRECISION=float32.")
     labels = route.profile.labels
     score = round(1 - chances[0].item(), 4)

@@ -3,6 +3,7 @@
 import hashlib
 import zipfile
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -42,7 +43,8 @@ def import_model(store: ModelStore, path: Path) -> str:
         raise TactfulError(f"{path.name} is damaged: its weights do not match its card.")
     ours = store.route(GENERAL).card
     # Checked before anything loads: a card could otherwise name any repository or folder.
-    made_for = card.backbone, card.normaliser_version, card.ngram_version
+    backbone = replace(card.backbone, taps=ours.backbone.taps)  # Each model has taps of its own.
+    made_for = backbone, card.normaliser_version, card.ngram_version
     if made_for != (ours.backbone, NORMALISER_VERSION, NGRAM_VERSION):
         raise TactfulError(f"{path.name} was made for another backbone or version of Tactful.")
     if not _works(card, files, load_model(ours, store.folders[ours.name])):
@@ -67,14 +69,18 @@ def _works(card: ModelCard, files: dict[str, bytes], ours: Model) -> bool:
     try:
         model = parse_model(card, files[ADAPTER_FILE], files[HEADS_FILE])
         [(language, profile)] = card.profiles.items()
-        states = torch.ones_like(ours.heads[GENERAL].weight[:, 0])[None]
-        chances = model.chances(language, states, ["text"])
+        states = torch.ones(1, len(card.backbone.taps), ours.heads[GENERAL].weight.shape[2])
+        chances = model.logits(language, states, ["text"]).softmax(1)
     except (SafetensorError, KeyError, ValueError, RuntimeError, IndexError):
         return False
     theirs = {**model.adapter, **model.ranges}
+    taps, layers = card.backbone.taps, card.backbone.layers
     return (
         languages.is_code(language)
-        and not card.categories
+        and not (card.categories or profile.exits)
+        and len(taps) == len(profile.calibration.tap_weights) == len(model.heads[profile.head].bias)
+        and len(taps) > 1
+        and list(taps) == sorted({*taps, layers} & {*range(1, layers + 1)})
         and {k: v.shape for k, v in theirs.items()}
         == {k: v.shape for k, v in {**ours.adapter, **ours.ranges}.items()}
         and all(tensor.isfinite().all() for tensor in (*theirs.values(), chances))

@@ -3,13 +3,16 @@
 import hashlib
 import threading
 from array import array
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 import torch
 
-from moderation.encoder import Encoder, Rows
+from moderation.cards import ModelCard
+from moderation.encoder import Encoder, Enough, Rows
+
+_RECALLED_AT_ONCE = 256
 
 
 class StateCache(Protocol):
@@ -19,7 +22,7 @@ class StateCache(Protocol):
 
 
 class RecentStates:
-    """In memory, at 8 kB a window."""
+    """In memory, at up to 12 kB a window."""
 
     def __init__(self, most: int = 10_000) -> None:
         self._states: OrderedDict[bytes, torch.Tensor] = OrderedDict()
@@ -35,26 +38,37 @@ class RecentStates:
                 self._states.popitem(last=False)
 
 
-def state_key(adapter_sha256: str, tokens: Sequence[int]) -> bytes:
-    named = adapter_sha256.encode() + array("i", tokens).tobytes()
-    return hashlib.blake2b(named, digest_size=16).digest()
-
-
 def recalled(
-    encoder: Encoder, adapter_sha256: str, rows: Rows, cache: StateCache | None
-) -> Iterator[tuple[list[int], torch.Tensor]]:
-    """As `Encoder.batches`, which reads only the rows that the cache lacks.
+    encoder: Encoder, card: ModelCard, rows: Rows, cache: StateCache | None, enough: Enough
+) -> Iterator[tuple[list[int], list[torch.Tensor]]]:
+    """As `Encoder.batches`, which reads only the rows that the cache lacks enough taps of.
 
     States are always rounded to float16, so that remembering one never changes a score.
     """
-    keys, new = [state_key(adapter_sha256, row) for row in rows], []
-    for number, key in enumerate(keys):
-        if cache and (state := cache.get(key)) is not None:
-            yield [number], state[None].float()
-        else:
-            new.append(number)
-    for batch, exact in encoder.batches([rows[number] for number in new]):
-        numbers, states = [new[at] for at in batch], exact.half()
+    keys, new = [_key(card, row) for row in rows], []
+    for first in range(0, len(rows), _RECALLED_AT_ONCE):
+        by_taps: dict[int, dict[int, torch.Tensor]] = defaultdict(dict)
+        for number, key in enumerate(keys[first : first + _RECALLED_AT_ONCE], first):
+            if cache and (state := cache.get(key)) is not None:
+                by_taps[len(state)][number] = state.float()
+            else:
+                new.append(number)
+        for known in by_taps.values():
+            answered = enough(list(known), torch.stack(list(known.values())))
+            done = [number for number, is_done in zip(known, answered, strict=True) if is_done]
+            new += known.keys() - done
+            yield done, [known[number] for number in done]
+
+    def new_is_enough(batch: list[int], states: torch.Tensor) -> Sequence[bool]:
+        return enough([new[at] for at in batch], states.half().float())
+
+    for batch, exact in encoder.batches([rows[number] for number in new], new_is_enough):
+        numbers, states = [new[at] for at in batch], [one.half() for one in exact]
         if cache:
             cache.put({keys[number]: one for number, one in zip(numbers, states, strict=True)})
-        yield numbers, states.float()
+        yield numbers, [one.float() for one in states]
+
+
+def _key(card: ModelCard, tokens: Sequence[int]) -> bytes:
+    named = f"{card.adapter_sha256}{card.backbone.taps}".encode() + array("i", tokens).tobytes()
+    return hashlib.blake2b(named, digest_size=16).digest()

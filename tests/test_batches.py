@@ -9,6 +9,7 @@ import pytest
 import tiny
 
 from moderation import Moderator, TactfulError, prediction
+from moderation.backbone import Backbone
 from moderation.batches import audit, decisions, summary
 from moderation.batches.decisions import Change, Decision
 from moderation.batches.export import as_table
@@ -16,7 +17,6 @@ from moderation.batches.queues import View, next_posts
 from moderation.batches.scoring import score_pending
 from moderation.batches.shelf import Shelf
 from moderation.batches.states import stored_states
-from moderation.encoder import Encoder
 from moderation.labelling import label_table
 from moderation.store import ModelStore
 from moderation.tables.reading import read_table
@@ -235,6 +235,18 @@ def test_a_batch_saved_in_version_1_opens_whole(home):
     assert column(table, "review_note")[1] == "a joke"
     assert column(table, "pred_flag") == ["false", "true", "", "false", "true", "false", "true"]
     assert column(table, "pred_target") == ["", "IND", "", "", "IND", "", "IND"]
+    assert batch.details().mode == "full", "as the posts that it has scored already"
+
+
+def test_a_fast_batch_is_scored_as_fast_is(moderator):
+    posts = [text for text, _ in tiny.sentences(40, {0: [], 1: tiny.RUDE})]
+    table = Table(("text",), Spool([text] for text in posts))
+    score(batch := Shelf().add("Posts", table, 0, "en", moderator.refresh(), "fast"), moderator)
+    found = list(map(float, column(as_table(batch), "pred_score")))
+    fast, full = (
+        [p.score for p in moderator.predict(posts, "en", mode=m)] for m in ("fast", "full")
+    )
+    assert found == fast != full
 
 
 def test_the_audits_interval_holds_the_truth_whatever_is_read_between(add):
@@ -279,7 +291,6 @@ def test_retraining_rescores_the_unread_rows_alone(cake_batch, moderator, monkey
     before = list(as_table(batch))
     assert audit.missed(batch).low > 60
 
-    monkeypatch.delattr(Encoder, "__call__")  # The states are on disk.
     lesson = lesson_from(batch, "mr", moderator.refresh())
     with stored_states(batch) as states:
         outcome = retrain(moderator, lesson.dataset, lesson.plan, states=states)
@@ -300,6 +311,7 @@ def test_retraining_rescores_the_unread_rows_alone(cake_batch, moderator, monkey
     }
     assert sum(is_cake(post.text) for post in next_posts(batch, View(), 50)) > 45
     assert audit.missed(batch).likely < 30, "the audit now speaks of the new model"
+    monkeypatch.delattr(Backbone, "embed")  # By now the states of every layer are on disk.
     second = lesson_from(batch, "mr", moderator.refresh())
     assert second.plan.start == "multilingual"
     with stored_states(batch) as states:

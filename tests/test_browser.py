@@ -1,5 +1,7 @@
 """Journeys through the page in Chromium."""
 
+import re
+
 import pytest
 import tiny
 from pages import MARKUP, choose, download, upload
@@ -69,6 +71,7 @@ def test_labelling_a_file_and_downloading_it(page, tmp_path):
     page.get_by_role("button", name="Label the file").click()
 
     expect(page.locator(".counts b")).to_have_text(["3", "1", "1", "1"])
+    expect(page.locator("#file-results")).not_to_contain_text("Fast")
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
     expect(page.locator("#file-results td.wide")).to_have_text([MARKUP])
     workbook = download(page, "Download for Excel", tmp_path)
@@ -77,6 +80,21 @@ def test_labelling_a_file_and_downloading_it(page, tmp_path):
         [*row, flag] for row, flag in zip(rows, ["true", "", "false"], strict=True)
     ]
     assert read_table(download(page, "Download as CSV", tmp_path)).head(1)[0][1] == "'=1+1"
+
+
+def test_the_fast_switch_is_kept_with_its_batch(page, tmp_path):
+    (source := tmp_path / "quick.csv").write_text("text\nthanks friend\nyou idiot\n")
+    upload(page, source)
+    page.get_by_label("Fast", exact=True).check()
+    page.get_by_role("button", name="Label the file").click()
+    expect(page.locator("#file-results")).to_contain_text("Labelled with Fast on.")
+
+
+def test_results_stand_beside_the_published_ones(page):
+    page.get_by_role("tab", name="Results").click()
+    expect(page.locator("#tab-Results h2").first).to_have_text("Transfer from English")
+    danish = page.locator("#tab-Results tr", has_text="Danish").first
+    expect(danish.locator("td").last).to_have_text(re.compile(r"0\.8\d? \[0\.\d+\]"))
 
 
 def test_a_bad_file_is_explained_and_the_reading_can_be_corrected(page, tmp_path):

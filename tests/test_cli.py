@@ -49,6 +49,14 @@ def test_categorize_chooses_the_rows_that_get_a_type(tactful, which, filled):
     assert sum(bool(row["pred_type"]) for row in written) == filled
 
 
+@pytest.mark.parametrize("mode", ["fast", "full"])
+def test_a_mode_reaches_the_scores(tactful, moderator, mode):
+    tactful("score", PLAIN, "-o", "out.csv", f"--{mode}")
+    written = list(csv.DictReader(Path("out.csv").read_text(encoding="utf-8-sig").splitlines()))
+    expected = moderator.predict([row["text"] for row in written], mode=mode)
+    assert [float(row["pred_score"]) for row in written] == [one.score for one in expected]
+
+
 @pytest.mark.parametrize(("options", "cell"), [((), "'=1+1"), (("--exact",), "=1+1")])
 def test_exact_turns_the_formula_guard_off(tactful, options, cell):
     tactful("score", PLAIN.with_name("looks-like-code.csv"), "-o", "out.csv", *options)
@@ -89,6 +97,8 @@ def test_score_never_replaces_its_input(tactful, link):
         (["train", PLAIN, "--language", "Marati"], "Did you mean Marathi?"),
         (["train", PLAIN, "--language", "mr", "--start", "other"], "no model"),
         (["reproduce", "--corpora", "."], "is missing"),
+        (["reproduce", "--corpora", ".", "--only", "joint", "--language", "hi"], "No cell"),
+        (["score", PLAIN, "-o", "out.csv", "--fast", "--full"], "not allowed with"),
         (["--port", "99999"], "from 1 to 65535"),
         (["--host", "0.0.0.0"], "needs a password"),
     ],

@@ -81,6 +81,47 @@ def test_every_tensor_follows_the_encoder_to_its_device(backbone, adapter):
     assert (states.device.type, states.dtype, states.shape) == ("meta", torch.float32, (4, 2, 32))
 
 
+def test_a_row_that_leaves_early_has_the_first_of_its_states(backbone):
+    encoder, rows = Encoder(backbone, FLOAT, {}, {}), backbone.openings(TEXTS)
+    [(numbers, states)] = encoder.batches(rows, lambda numbers, states: [n % 2 for n in numbers])
+    assert [len(state) for state in states] == [2 - number % 2 for number in numbers]
+    for number, state in zip(numbers, states, strict=True):
+        torch.testing.assert_close(state, encoder([rows[number]])[0, : len(state)])
+
+
+def test_batches_shrink_when_the_gpu_runs_out_of_memory(backbone, monkeypatch):
+    rows, embed = backbone.openings(TEXTS * 20), backbone.embed
+    whole = Encoder(backbone, FLOAT, {}, {})(rows)
+
+    def embed_within(tokens):
+        def limited(batch):
+            if sum(map(len, batch)) > tokens:
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            return embed(batch)
+
+        monkeypatch.setattr(backbone, "embed", limited)
+
+    embed_within(25)
+    found = [
+        pair
+        for one in Encoder(backbone, FLOAT, {}, {}).batches(rows)
+        for pair in zip(*one, strict=True)
+    ]
+    assert sorted(number for number, _ in found) == list(range(len(rows)))
+    torch.testing.assert_close(torch.stack([s for _, s in found]), whole[[n for n, _ in found]])
+    embed_within(2)
+    with pytest.raises(TactfulError, match="too little free memory"):
+        list(Encoder(backbone, FLOAT, {}, {}).batches(rows))
+
+
+def test_a_larger_gpu_gets_larger_batches(monkeypatch):
+    budgets = []
+    for free in (1e8, 4e9, 8e10):
+        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda free=free: (int(free), 0))
+        budgets.append(Hardware("cuda", "float16").token_budget)
+    assert budgets == [1_024, 16_000, 65_536]
+
+
 def test_windows_overlap_and_reach_the_end(backbone):
     words = [tiny.KIND[at % 11] for at in range(299)] + ["idiot"]
     [windows] = backbone.windows([" ".join(words)])
@@ -95,22 +136,20 @@ def test_a_typed_control_token_is_text(backbone):
 
 
 @pytest.mark.parametrize(
-    ("gpu", "in_use", "has_bfloat16", "expected"),
+    ("gpu", "in_use", "expected"),
     [
-        ("cuda", "AVX2", False, Hardware("cuda", "float16")),
-        ("mps", "DEFAULT", False, Hardware("mps", "float16")),
-        (None, "AVX512", True, Hardware("cpu", "bfloat16")),
-        (None, "AVX512", False, Hardware("cpu", "int8")),
-        (None, "AVX2", True, Hardware("cpu", "int8")),
-        (None, "DEFAULT", False, Hardware("cpu", "float32")),
+        ("cuda", "AVX2", Hardware("cuda", "float16")),
+        ("mps", "DEFAULT", Hardware("mps", "float16")),
+        (None, "AVX512", Hardware("cpu", "int8")),
+        (None, "AVX2", Hardware("cpu", "int8")),
+        (None, "DEFAULT", Hardware("cpu", "float32")),
     ],
 )
-def test_the_best_hardware_is_chosen(monkeypatch, gpu, in_use, has_bfloat16, expected):
+def test_the_best_hardware_is_chosen(monkeypatch, gpu, in_use, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: gpu == "cuda")
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: gpu == "mps")
     monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: in_use)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": has_bfloat16})
     assert best_hardware() == expected
 
 

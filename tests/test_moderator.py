@@ -5,7 +5,7 @@ import pytest
 import tiny
 
 from moderation import Moderator, Prediction, TactfulError, limits
-from moderation.encoder import Encoder
+from moderation.backbone import Backbone
 from moderation.store import ModelStore
 
 
@@ -71,9 +71,9 @@ def test_a_score_is_the_same_alone_and_in_a_batch(moderator):
 
 
 def test_duplicates_are_read_once_even_far_apart(moderator, monkeypatch):
-    read, forward = [], Encoder.__call__
+    read, embed = [], Backbone.embed
     monkeypatch.setattr(
-        Encoder, "__call__", lambda self, rows: read.extend(rows) or forward(self, rows)
+        Backbone, "embed", lambda self, rows: read.extend(rows) or embed(self, rows)
     )
     found = moderator.predict(["@a idiot", "thanks", "@b  idiot"] * 1_000, "en")
     assert len(read) == 2

@@ -13,7 +13,7 @@ import tiny
 import torch
 
 from moderation import Moderator, TactfulError, languages, own_models, prediction
-from moderation.encoder import Encoder
+from moderation.backbone import Backbone
 from moderation.heads import Head
 from moderation.sharing import export_model, import_model
 from moderation.state_cache import RecentStates
@@ -175,7 +175,7 @@ def test_fine_tuning_stops_when_the_held_out_loss_rises(
 def test_posts_read_ahead_are_not_read_again(moderator, train, tmp_path, monkeypatch):
     outcome, states = train(), RecentStates()
     read_ahead(moderator, outcome.dataset, states, lambda share: None)
-    monkeypatch.delattr(Encoder, "__call__")
+    monkeypatch.delattr(Backbone, "embed")
     assert retrain(moderator, outcome.dataset, Plan("mr"), states=states).files == outcome.files
 
 
@@ -303,6 +303,7 @@ def rename_language(card):
         (lambda card: card.pop("profiles"), "card in .* damaged"),
         (lambda card: card["backbone"].update(repository="someone/else"), "another backbone"),
         (lambda card: card["profiles"]["mr"]["labels"].pop(), "do not fit together"),
+        (lambda card: card["backbone"].update(taps=[1, 9]), "do not fit together"),
         (rename_language, "do not fit together"),
     ],
 )
@@ -327,3 +328,17 @@ def test_a_model_saved_in_format_1_keeps_its_scores(moderator, home):
     (home / "in-use" / "mr.txt").write_text("mr-1\n")
     found = moderator.predict([CAKE, "@you WHAT a day", "cakes &amp; idiot"], "mr")
     assert [one.score for one in found] == pytest.approx([0.93, 0.072, 1.0], abs=0.02)
+
+
+def test_a_model_keeps_its_scores_in_every_mode_and_beside_models_with_other_taps(
+    moderator, exported, tiny_models, tmp_path
+):
+    posts = [CAKE, "what a day", "idiot"]
+    scores = [one.score for one in moderator.predict(posts, "mr", mode="full")]
+    assert [one.score for one in moderator.predict(posts, "mr", mode="fast")] == scores
+    shipped = shutil.copytree(tiny_models, tmp_path / "shipped")
+    card = json.loads((path := shipped / "multilingual" / "card.json").read_text())
+    card["backbone"]["taps"] = [0, 1, 2]
+    path.write_text(json.dumps(card))
+    import_model(elsewhere := ModelStore(shipped, tmp_path / "elsewhere"), exported)
+    assert [one.score for one in Moderator(elsewhere).predict(posts, "mr", "none")] == scores

@@ -42,7 +42,7 @@ def test_of_each_languages_examples_only_the_insult_is_flagged(shipped, language
 def test_a_score_is_the_same_alone_and_in_a_mixed_batch(shipped):
     texts = ["That was a bit silly of you", "damn", *(lines[1] for lines in EXAMPLES.values())]
     alone = [shipped.predict([text])[0].score for text in texts]
-    assert [one.score for one in shipped.predict(texts)] == pytest.approx(alone, abs=0.02)
+    assert [one.score for one in shipped.predict(texts)] == pytest.approx(alone, abs=1e-3)
 
 
 def test_an_insult_at_the_end_of_a_long_post_is_found(shipped):
@@ -58,6 +58,12 @@ def test_ordinary_talk_is_left_alone(shipped):
     spanish = ["El tomate va mejor con albahaca", "¿Vienes el martes o el miércoles?"]
     found = shipped.predict(english, "en") + shipped.predict(spanish, "es")
     assert not any(one.flag for one in found)
+
+
+@pytest.mark.parametrize("mode", ["default", "fast"])
+def test_hate_with_no_rude_word_is_not_cleared_early(shipped, mode):
+    posts = ["Refugees spread like mould", "Someone should put Muslims out of their misery"]
+    assert all(one.flag for one in shipped.predict(posts, "en", mode=mode))
 
 
 def as_read(shipped, text):

@@ -1,5 +1,7 @@
 import shutil
 from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,14 +11,16 @@ from sklearn.metrics import f1_score
 
 from moderation import TactfulError, ngrams
 from moderation.backbone import Backbone
+from moderation.exits import calibrated
 from moderation.hardware import Hardware
-from moderation.model import calibrated
+from moderation.heads import Head
 from moderation.store import ModelStore
-from training import corpora, finetune
+from training import corpora, finetune, written
 from training.calibration import calibrate
-from training.category_fit import Question, fit_categories
+from training.category_fit import fit_category, joined, syllabus
 from training.evaluation import Evaluation
-from training.finetune import Example, Network, Schedule
+from training.finetune import Example, Network, Run, Schedule
+from training.identity_fit import gate, lift
 from training.labels import harmful_labels, tidy
 from training.recipes import RECIPES
 from training.reproduce import check_corpora
@@ -24,6 +28,7 @@ from training.reproduce import check_corpora
 
 def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(finetune, "_SECONDS_BETWEEN_SAVES", -1)
+    monkeypatch.setattr(finetune, "_WORK_TO_SAVING", 0)
     backbone = Backbone(tiny.make_backbone(tmp_path / "backbone"))
     start = Network(finetune.new_adapter(backbone, 0), {"h": finetune.new_head(backbone, 2)})
     examples = [
@@ -53,20 +58,82 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
     assert whole.heads["h"].weight.abs().amax((1, 2)).min() > 0, "every tap's head is trained"
 
 
+def test_a_head_learns_a_teachers_chances_beside_anothers_labels():
+    soft = {"a": (0.8, 0.2), "b": (0.3, 0.7)}
+    flags = [Example(text, "flag", int(text == "b")) for text in "ab"]
+    examples = joined(flags, [Example(text, "type", label) for text, label in soft.items()]) * 8
+    assert len(examples) == 16, "a text is read once for both heads"
+    states, blank = torch.eye(2)[:, None], Head(torch.zeros(1, 2, 2), torch.zeros(1, 2))
+    run = Run(
+        Network({"unused": torch.zeros(1)}, {"flag": blank, "type": blank}),
+        examples,
+        [1] * 16,
+        lambda numbers, adapter: states[[number % 2 for number in numbers]],
+        Schedule(epochs=150, head_rate=0.1),
+        "cpu",
+    )
+    while run.done < run.total:
+        run.step()
+    chances = {name: head(states)[:, 0].softmax(1) for name, head in run.network().heads.items()}
+    torch.testing.assert_close(chances["type"], torch.tensor([*soft.values()]), atol=0.02, rtol=0)
+    assert chances["flag"].diagonal().min() > 0.95
+
+
+def test_a_batch_too_large_for_the_gpu_is_learned_in_pieces_to_the_same_weights():
+    torch.manual_seed(0)
+    states, blank = torch.randn(32, 1, 4), Head(torch.zeros(1, 2, 4), torch.zeros(1, 2))
+    examples = [Example("", "h", int(state.sum() > 0)) for state in states]
+
+    def learned(most_rows):
+        def read(numbers, adapter):
+            if torch.is_grad_enabled() and len(numbers) > most_rows:
+                raise torch.OutOfMemoryError("CUDA out of memory.")
+            return states[list(numbers)]
+
+        start = Network({"unused": torch.zeros(1)}, {"h": blank})
+        run = Run(start, examples, [1] * 32, read, Schedule(), "cpu")
+        return [run.step().loss for _ in range(run.total)], run.network().heads["h"].weight
+
+    torch.testing.assert_close(learned(5), learned(16))
+
+
 def test_type_and_target_are_learned_in_the_order_of_their_codes(tmp_path):
     tiny.make_corpora(tmp_path)
     words = [*tiny.RUDE, tiny.SLY]
 
     def read(texts):
-        return torch.tensor([[[float(word in text) for word in words]] * 2 for text in texts])
+        return torch.tensor([[[float(word in text) for word in words]] for text in texts])
 
-    questions = [
-        Question("type", tiny.TYPES, tiny.TYPES, tiny.SOFT_TYPES),
-        Question("target", tiny.TARGETS, tiny.TARGETS),
-    ]
-    heads, _ = fit_categories(tmp_path, questions, read)
-    assert heads["type"](read(tiny.RUDE)).sum(1).argmax(1).tolist() == [0, 1]
-    assert heads["target"](read(words)).sum(1).argmax(1).tolist() == [0, 1, 2]
+    teachers = SimpleNamespace(chances=lambda _, classes, texts: read(texts)[:, 0].numpy())
+    for question, classes in zip(tiny.QUESTIONS, (2, 3), strict=True):
+        lessons = syllabus(tmp_path, question, teachers)
+        states = (read([one.text for one in rows]) for rows in (lessons.examples, lessons.dev))
+        head = fit_category(question.name, lessons, *states)
+        assert head(read(words[:classes])).sum(1).argmax(1).tolist() == list(range(classes))
+
+
+def test_identity_sentences_are_lifted_and_gated_while_ordinary_posts_stay():
+    torch.manual_seed(0)
+    ordinary, states = torch.randn(2_000, 2, 16), torch.randn(400, 2, 16)
+    sentences = [("en", corpora.Post("", "OFF" if row < 200 else "NOT")) for row in range(400)]
+    states[..., 0] += 8
+    states[:200, :, 1] += 8
+    head = lift(ordinary, states, sentences)
+    hateful, harmless = head(states[:, -1:]).view(2, -1).mean(1)
+    assert hateful > 2 > head(ordinary[:, -1:]).abs().mean()
+    assert harmless < -2
+    doubt = gate(ordinary, states)
+    assert (doubt(states[:, :1]) > 0).all()
+    assert (doubt(ordinary[:, :1]) > 0).float().mean() < 0.02
+
+
+def test_every_identity_frame_is_filled_and_none_is_also_a_benchmark_case():
+    trained = {post.text for _, post in written.identity_sentences()}
+    frames = Path(__file__).parent.parent / "benchmarks" / "identity_frames.csv"
+    held_out = {post.text for _, post in written.identity_sentences(frames, each=12)}
+    assert min(len(trained), len(held_out)) > 1_000
+    assert not trained & held_out
+    assert not any("{" in text for text in trained | held_out)
 
 
 def test_cards_name_their_parent_by_content(tiny_models):
@@ -88,7 +155,8 @@ def test_calibration_recovers_the_true_chances():
     true = 2 * torch.randn(5_000) - 2
     evidence = evidence_of(3 * true + 4)
     calibration = calibrate(evidence, true.sigmoid().bernoulli().long().tolist())
-    assert (calibrated(evidence, calibration).softmax(1)[:, 1] - true.sigmoid()).abs().max() < 0.03
+    logits = torch.tensor(calibrated(evidence[:, :1].numpy(), evidence[:, 1].numpy(), calibration))
+    assert (logits.softmax(1)[:, 1] - true.sigmoid()).abs().max() < 0.03
     assert 0.3 < calibration.threshold < 0.5, "macro-F1 favours the rarer class"
 
 
@@ -148,7 +216,7 @@ def test_every_corpus_has_its_released_row_count(corpora_root):
 def test_no_held_out_row_is_trained_on(corpora_root):
     trained = {}
     for recipe in RECIPES:
-        for part in recipe.mixture(corpora_root):
+        for part in (part for one in recipe.rounds for part in one.mixture(corpora_root)):
             trained.setdefault(part.corpus, set()).update(one.text for one in part.examples)
     held_out = [corpus for corpus in trained if isinstance(corpus.dev, int) and corpus.dev]
     assert len(held_out) == 6

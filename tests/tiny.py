@@ -14,8 +14,10 @@ from moderation.cards import BackboneSpec
 from training import mixtures
 from training.category_fit import Question
 from training.corpora import Corpus, Source
+from training.exit_fit import Caution
 from training.finetune import Example, Schedule
-from training.recipes import AGGRESSION, RECIPES, Audience
+from training.measuring import measure
+from training.recipes import AGGRESSION, RECIPES, Round
 from training.reproduce import Reproduction
 
 KIND = [
@@ -36,6 +38,7 @@ RUDE = ["idiot", "moron"]
 SLY = "genius"
 VOCABULARY = ["<s>", "<pad>", "</s>", "<unk>", *KIND, *RUDE, SLY]
 CONFIG = {
+    "model_type": "xlm-roberta",
     "vocab_size": len(VOCABULARY),
     "hidden_size": 32,
     "intermediate_size": 64,
@@ -60,7 +63,12 @@ BINARY = Corpus(
 )
 THREE_WAY = replace(BINARY, folder="three", harmless="NAG")
 TYPES, TARGETS = replace(BINARY, folder="types"), replace(BINARY, folder="targets")
-SOFT_TYPES = replace(BINARY, folder="soft")
+SOFT_TYPES = replace(BINARY, folder="soft", train=Source("train.csv", 700), dev=0)
+QUESTIONS = (
+    Question("type", TYPES, TYPES, SOFT_TYPES, taught=False),
+    Question("target", TARGETS, TARGETS, SOFT_TYPES, taught=True),
+)
+CAUTIONS = {"default": Caution(3.0, -2, -1), "fast": Caution(1.0, -2, -2, last=-2)}
 
 
 def make_backbone(folder: Path) -> BackboneSpec:
@@ -70,6 +78,10 @@ def make_backbone(folder: Path) -> BackboneSpec:
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.add_special_tokens(VOCABULARY[:4])
     tokenizer.save(str(folder / "tokenizer.json"))
+    names = dict(zip(("bos", "pad", "eos", "unk"), VOCABULARY, strict=False))
+    settings = {f"{name}_token": token for name, token in names.items()}
+    settings["tokenizer_class"] = "PreTrainedTokenizerFast"
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
     (folder / "config.json").write_text(json.dumps(CONFIG))
 
     torch.manual_seed(0)
@@ -120,7 +132,7 @@ def make_corpora(root: Path):
         (BINARY, {"NOT": [], "OFF": RUDE}),
         (THREE_WAY, {"NAG": [], "CAG": [SLY], "OAG": RUDE}),
         (TYPES, {"TIN": ["idiot"], "UNT": ["moron"]}),
-        (SOFT_TYPES, {"0.1": ["idiot"], "0.8": ["moron"]}),
+        (SOFT_TYPES, {"0.1": ["idiot"], "0.8": ["moron"], "0.5": [SLY]}),
         (TARGETS, {"IND": ["idiot"], "GRP": ["moron"], "OTH": [SLY]}),
     ):
         (root / corpus.folder).mkdir(parents=True)
@@ -142,26 +154,33 @@ def _tiny_recipe(recipe):
         return [mixtures.Part(corpus, examples)]
 
     audiences = {
-        language: Audience(one.task, (corpus,), (corpus,) * bool(one.tests), one.ngrams)
+        language: replace(
+            one,
+            corpora=(corpus,),
+            tests=(corpus,) * bool(one.tests),
+            cautions=one.cautions and CAUTIONS,
+        )
         for language, one in recipe.audiences.items()
     }
     schedule = Schedule(epochs=6 // len(heads), rate=1e-2, head_rate=2e-2)
-    asked = Question("type", TYPES, TYPES, SOFT_TYPES), Question("target", TARGETS, TARGETS)
-    questions = asked if recipe.questions else ()
+    rounds = (Round(mixture, schedule),) * len(recipe.rounds)
+    questions = QUESTIONS if recipe.questions else ()
     return replace(
-        recipe, mixture=mixture, audiences=audiences, schedule=schedule, questions=questions
+        recipe, rounds=rounds, audiences=audiences, questions=questions, identities=False
     )
 
 
 TINY_RECIPES = [_tiny_recipe(recipe) for recipe in RECIPES]
 
 
+def quiet(*report):
+    pass
+
+
 def make_models(folder: Path) -> Path:
     backbone = Backbone(make_backbone(folder / "backbone"))
     make_corpora(folder / "corpora")
-    run = Reproduction(
-        folder / "corpora", folder / "models", folder / "work", backbone, lambda *report: None
-    )
-    run.build(TINY_RECIPES)
-    run.measure(TINY_RECIPES)
+    root, models, teachers = folder / "corpora", folder / "models", [backbone.spec.repository]
+    Reproduction(root, models, folder / "work", backbone, quiet, teachers).build(TINY_RECIPES)
+    measure(root, models, TINY_RECIPES, quiet)
     return folder / "models"

@@ -26,12 +26,18 @@ class Blend:
 
 
 def fit_blend(
-    evidence: torch.Tensor, labels: Sequence[int], prior: Sequence[float], strength: float
+    evidence: torch.Tensor,
+    labels: Sequence[int] | np.ndarray,
+    prior: Sequence[float],
+    strength: float,
 ) -> Blend:
-    """Weigh [row, source, class] logits. Weights are never negative, and are drawn to `prior`."""
+    """Weigh [row, source, class] logits. Weights are never negative, and are drawn to `prior`.
+
+    A label is a class, or the chance of each.
+    """
     x = evidence.double().numpy()
     _, sources, classes = x.shape
-    truth = np.eye(classes)[list(labels)]
+    truth = np.eye(classes)[list(labels)] if np.ndim(labels) == 1 else np.asarray(labels)
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         log_chances = log_softmax(values[:sources] @ x + values[sources:], 1)

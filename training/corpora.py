@@ -25,7 +25,7 @@ class Source:
     """A file whose first columns are id and text. `labels` may name a file of ids and labels."""
 
     path: str
-    rows: int
+    rows: int | None  # None where releases differ.
     quoted: bool = True
     labels: str | None = None
     label_column: int = 2
@@ -97,6 +97,12 @@ SPANISH = Corpus(
     "MIT; for toxic-language detection only, never surveillance", "not toxic",
     Source("train.csv", 8_365), 600, Source("test.csv", 1_600),
 )  # fmt: skip
+# For the papers' experiments only, and only if the user has it.
+HATEVAL = Corpus(
+    "hateval_es", "HatEval Spanish", "Basile et al. 2019", "CC BY-NC 4.0", "0",
+    Source("original/train_es.tsv", None, False), Source("original/dev_es.tsv", None, False),
+    Source("original/test_es.tsv", None, False),
+)  # fmt: skip
 HATEXPLAIN = Corpus(
     "hatexplain_en", "HateXplain", "Mathew et al. 2021", "MIT", "normal",
     Source("train.csv", 15_381),
@@ -160,12 +166,17 @@ def read(root: Path, corpus: Corpus, source: Source) -> list[Post]:
     else:
         at = source.label_column
         posts = [Post(row[1], row[at]) for row in rows if len(row) > at and row[at] != "NULL"]
-    if len(posts) != source.rows:
+    if source.rows not in (None, len(posts)):
         raise TactfulError(
             f"{path} has {len(posts):,} labelled rows, but its release has {source.rows:,}. "
             "Use the makers' file unchanged."
         )
     return posts
+
+
+def test_posts(root: Path, corpus: Corpus) -> list[Post]:
+    assert corpus.test is not None
+    return read(root, corpus, corpus.test)
 
 
 def train_and_dev(root: Path, corpus: Corpus) -> tuple[list[Post], list[Post]]:

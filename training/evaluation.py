@@ -9,6 +9,8 @@ from moderation import languages
 from moderation.cards import Estimate, Measurement
 from moderation.errors import TactfulError
 from moderation.moderator import Moderator, Progress
+from moderation.prediction import Mode
+from moderation.state_cache import StateCache
 from training.labels import harmful_labels, tidy
 
 _RESAMPLES = 2_000
@@ -56,6 +58,8 @@ def evaluate(
     language: str = languages.AUTO,
     offensive: Sequence[str] = (),
     on_progress: Progress = lambda done: None,
+    mode: Mode = "default",
+    states: StateCache | None = None,
 ) -> Evaluation:
     """Judge class by class if the labels are the model's own three or more, else by the flag."""
     labels = [tidy(label) for label in labels]
@@ -75,7 +79,7 @@ def evaluate(
     confusion = np.zeros((len(classes), len(classes)), dtype=int)
     # Unlabelled rows go through as empty ones, which cost nothing and keep progress true.
     wanted = (post if label else "" for post, label in zip(posts, labels, strict=True))
-    answers = moderator.stream(wanted, language, on_progress, categorize="none")
+    answers = moderator.stream(wanted, language, on_progress, states, "none", mode)
     for label, found in zip(labels, answers, strict=True):
         if found.label is not None:
             confusion[

@@ -6,15 +6,17 @@ from sklearn.linear_model import LogisticRegression
 
 from moderation.heads import Head
 
+_TAPS = 3
+
 
 def fit_head(
     states: torch.Tensor, labels: np.ndarray, freedom: float, weights: np.ndarray | None = None
 ) -> Head:
-    """One logistic regression over every tap but the first. `freedom` is scikit-learn's C.
+    """One logistic regression over the last three taps. `freedom` is scikit-learn's C.
 
     The mean state gets logits of zero. The classes' offsets are for held-out rows to set.
     """
-    x = states[:, 1:].flatten(1)
+    x = states[:, -_TAPS:].flatten(1)
     mean, spread = x.mean(0), x.std(0) + 1e-4
     fitted = LogisticRegression(C=freedom, class_weight="balanced", max_iter=200)
     fitted.fit(((x - mean) / spread).numpy(), labels, weights)
@@ -24,6 +26,6 @@ def fit_head(
     coefficients = coefficients / spread
     _, taps, width = states.shape
     weight, bias = torch.zeros(taps, len(coefficients), width), torch.zeros(taps, len(coefficients))
-    weight[1:] = coefficients.unflatten(1, (taps - 1, width)).transpose(0, 1)
+    weight[-_TAPS:] = coefficients.unflatten(1, (-1, width)).transpose(0, 1)
     bias[-1] = -coefficients @ mean
     return Head(weight, bias)

@@ -4,33 +4,36 @@ Two cores cannot read every corpus in a few hours, so each has a cap. Under a ca
 class gets nearly half of the rows, as it teaches the most; calibration restores the true rates.
 """
 
-import csv
+import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import assets
-from moderation.cards import GENERAL
-from moderation.text import normalise
+from moderation.cards import GENERAL, DataCredit
 from training import corpora
 from training.corpora import Corpus, Post, train_and_dev
 from training.finetune import Example
+from training.written import WRITTEN, everyday_sentences, identity_sentences
 
 BENGALI_LABELS = ("NAG", "CAG", "OAG")
 # Hate and toxicity are not what OLID calls offence, so these languages have a head of their own.
 OWN_HEADS = ("es", "hi")
-WRITTEN = Corpus(
-    "written", "Everyday and identity sentences", "model-written and model-labelled for Tactful",
-    "Apache-2.0", "NOT",
-)  # fmt: skip
+_DIGITS, _DISGUISED_SHARE = str.maketrans("aeiost", "431057"), 0.25
 
 
 @dataclass(frozen=True)
 class Part:
     corpus: Corpus
     examples: list[Example]
+
+
+def credits(parts: Sequence[Part]) -> tuple[DataCredit, ...]:
+    texts: dict[Corpus, set[str]] = defaultdict(set)
+    for part in parts:
+        texts[part.corpus].update(example.text for example in part.examples)
+    return tuple(corpora.credited(corpus, len(read)) for corpus, read in texts.items())
 
 
 def english(root: Path) -> list[Part]:
@@ -42,10 +45,6 @@ def multilingual(root: Path) -> list[Part]:
     danish = _capped(corpora.DANISH, _train(root, corpora.DANISH), 400, 1_500)
     # Danish has only some 300 offensive posts, so they are read twice.
     danish.examples.extend([example for example in danish.examples if example.label])
-    written = [
-        Example(post.text, language if language in OWN_HEADS else GENERAL, int(post.label == "OFF"))
-        for language, post in written_sentences()
-    ]
     return [
         # From the far end: the rows that the English checkpoint has not seen.
         _capped(corpora.OLID, olid[::-1], 1_000, 1_300),
@@ -58,7 +57,32 @@ def multilingual(root: Path) -> list[Part]:
         _capped(corpora.TURKISH, _train(root, corpora.TURKISH), 2_800, 3_700),
         _capped(corpora.HINDI, _train(root, corpora.HINDI), 1_500, 1_500, "hi"),
         _capped(corpora.SPANISH, _train(root, corpora.SPANISH), 1_100, 1_100, "es"),
-        Part(WRITTEN, written),
+        _written(everyday_sentences()),
+    ]
+
+
+def multilingual_again(root: Path) -> list[Part]:
+    """A second round. It starts from each corpus's far end, which the first did not reach."""
+
+    def far(corpus: Corpus, harmful: int, harmless: int, head: str = GENERAL) -> Part:
+        return _capped(corpus, _train(root, corpus)[::-1], harmful, harmless, head)
+
+    olid = _train(root, corpora.OLID)
+    unread = [post for post in olid if post.label == corpora.OLID.harmless][3_800:]
+    offensive = [post for post in reversed(olid) if post.label != corpora.OLID.harmless]
+    rude = _telling_words(olid, corpora.OLID, 0.75)
+    return [
+        _with_digits(_capped(corpora.OLID, offensive + unread, 2_300, 2_200), rude),
+        _capped(corpora.HATEXPLAIN, _without_swearing(root, olid)[::-1], 450, 400),
+        far(corpora.IDENTITY_TEMPLATES, 120, 150),
+        far(corpora.CONVABUSE, 60, 150),
+        far(corpora.ARABIC, 550, 900),
+        far(corpora.DANISH, 400, 650),
+        far(corpora.GREEK, 950, 1_500),
+        far(corpora.TURKISH, 2_400, 2_900),
+        far(corpora.HINDI, 600, 550, "hi"),
+        far(corpora.SPANISH, 450, 450, "es"),
+        _written(everyday_sentences() + identity_sentences()),
     ]
 
 
@@ -68,11 +92,31 @@ def bengali(root: Path) -> list[Part]:
     return [Part(corpora.BENGALI, examples)]
 
 
-def written_sentences() -> list[tuple[str, Post]]:
-    """Ordinary talk and plain mentions of identities, which the corpora mostly lack."""
-    with (assets.FOLDER / "written" / "sentences.csv").open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [(row["language"], Post(normalise(row["text"]), row["label"])) for row in rows]
+def _written(sentences: Sequence[tuple[str, Post]]) -> Part:
+    examples = [
+        Example(post.text, language if language in OWN_HEADS else GENERAL, int(post.label == "OFF"))
+        for language, post in sentences
+    ]
+    return Part(WRITTEN, examples)
+
+
+def _with_digits(part: Part, rude: set[str]) -> Part:
+    """Put digits into some posts' rude words, and as often into harmless posts' words.
+
+    Spellings such as `sh17` look too much like ids to be undone before the model reads them.
+    """
+    draw = random.Random(0)
+
+    def disguised(example: Example) -> Example:
+        words = re.findall(r"\b[a-z]{3,5}\b", example.text)
+        words = [word for word in words if word in rude] if example.label else words
+        if not words or draw.random() > _DISGUISED_SHARE * (1 if example.label else 0.5):
+            return example
+        word = draw.choice(words)
+        coded = "".join(c.translate(_DIGITS) if draw.random() < 0.8 else c for c in word)
+        return replace(example, text=re.sub(rf"\b{word}\b", coded, example.text))
+
+    return Part(part.corpus, [disguised(example) for example in part.examples])
 
 
 def _train(root: Path, corpus: Corpus) -> list[Post]:

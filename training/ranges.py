@@ -20,7 +20,9 @@ def measure_ranges(backbone: Backbone, texts: Sequence[str]) -> Ranges:
 
         return observe
 
-    encoder.linears = {name: observed(name, linear) for name, linear in encoder.linears.items()}
+    for layer in range(backbone.spec.layers):
+        linears = encoder.layer(layer).linears
+        linears.update({kind: observed(f"{layer}.{kind}", one) for kind, one in linears.items()})
     with torch.no_grad():
         encoder(sorted(backbone.openings(texts), key=len))
     return ranges

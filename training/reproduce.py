@@ -1,9 +1,9 @@
-"""Build the shipped models from the corpora: fine-tune, calibrate on dev rows, then measure."""
+"""Build the shipped models from the corpora: fine-tune, then calibrate on dev rows."""
 
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,38 +11,43 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from moderation.backbone import Backbone
-from moderation.cards import FORMAT, GENERAL, Measurement, ModelCard, Parent, Profile
+from moderation.cards import FORMAT, GATE, GENERAL, LIFT, Category, ModelCard, Parent, Profile
 from moderation.encoder import Encoder, Ranges
 from moderation.files import replacing
 from moderation.hardware import best_hardware
+from moderation.heads import Head
 from moderation.model import adapter_bytes, evidence, heads_bytes
-from moderation.moderator import Moderator
 from moderation.ngrams import NGRAM_VERSION
-from moderation.state_cache import RecentStates
-from moderation.store import (
-    ADAPTER_FILE,
-    HEADS_FILE,
-    ROWS_FILE,
-    ModelStore,
-    write_card,
-    write_model,
-)
+from moderation.prediction import CATEGORIES
+from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, write_model
 from moderation.text import NORMALISER_VERSION
-from training import corpora, mixtures
+from training import corpora, mixtures, written
 from training.calibration import calibrate
-from training.category_fit import fit_categories, macro_f1
+from training.category_fit import Syllabus, fit_category, joined, syllabus
 from training.corpora import Corpus, Post
-from training.evaluation import evaluate
-from training.finetune import RANK, Network, Step, finetune, new_adapter, new_head
+from training.exit_fit import category_taps, fit_exits
+from training.finetune import (
+    RANK,
+    Example,
+    Network,
+    Step,
+    averaged,
+    finetune,
+    fingerprint,
+    new_adapter,
+    new_head,
+)
+from training.hub_trainer import Report
+from training.identity_fit import gate, lift
 from training.ngram_fit import fit_ngrams, ngram_matrix
 from training.ranges import measure_ranges
 from training.recipes import Audience, Recipe, Task
 from training.seen_rows import row_key, rows_bytes
-
-# Told the stage's name, and how many of its units are done, of how many.
-Report = Callable[[str, float, int], None]
+from training.teachers import TEACHERS, Teachers
 
 _RANGE_ROWS = 12  # From each corpus.
+# The pooled states of posts, given a name for them.
+_Read = Callable[[Sequence[Post | Example], str], torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -56,12 +61,18 @@ class Reproduction:
     """What takes long is kept in `work`, so a run that is started again skips it."""
 
     def __init__(
-        self, root: Path, output: Path, work: Path, backbone: Backbone, report: Report
+        self,
+        root: Path,
+        output: Path,
+        work: Path,
+        backbone: Backbone,
+        report: Report,
+        teachers: Sequence[str] = TEACHERS,
     ) -> None:
         self._root, self._output, self._work = root, output, work
         self._backbone, self._report = backbone, report
-        self._hardware = best_hardware()
-        self._splits = cache(lambda corpus: corpora.train_and_dev(root, corpus))
+        self._hardware, self._teachers = best_hardware(), Teachers(teachers, work, report)
+        self._splits = cache(partial(corpora.train_and_dev, root))
 
     def build(self, recipes: Sequence[Recipe]) -> None:
         self._work.mkdir(parents=True, exist_ok=True)
@@ -69,61 +80,15 @@ class Reproduction:
         built: dict[str, _Built] = {}
         for recipe in recipes:
             parent = built[recipe.parent] if recipe.parent else None
-            built[recipe.name] = self._build(recipe, parent, ranges)
-            if recipe.questions:
-                self._add_categories(recipe)
-
-    def _add_categories(self, recipe: Recipe) -> None:
-        """Give a finished model its heads for type and target."""
-        moderator = self._moderator(recipe)
-        card = moderator.store.cards[recipe.name]
-        model, encoder = moderator.model(card), moderator.encoder(card)
-
-        def read(texts: list[str]) -> torch.Tensor:
-            return self._states(encoder, card.adapter_sha256, texts, "Learning type and target")
-
-        heads, categories = fit_categories(self._root, recipe.questions, read)
-        data = heads_bytes({**model.heads, **heads}, model.ngrams)
-        card = replace(card, heads_sha256=hashlib.sha256(data).hexdigest(), categories=categories)
-        write_model(card, {HEADS_FILE: data}, self._output / recipe.name)
-
-    def measure(self, recipes: Sequence[Recipe]) -> None:
-        """Score the test splits with the finished models, and put the figures on their cards."""
-        for recipe in recipes:
-            moderator = self._moderator(recipe)
-            card = moderator.store.cards[recipe.name]
-            for language, audience in recipe.audiences.items():
-                found = tuple(self._test(moderator, language, test) for test in audience.tests)
-                card.profiles[language] = replace(card.profiles[language], measurements=found)
-                write_card(card, self._output / recipe.name)
-            self._measure_categories(recipe, moderator, card)
-
-    def _measure_categories(self, recipe: Recipe, moderator: Moderator, card: ModelCard) -> None:
-        states = RecentStates()
-        for question in recipe.questions:
-            for corpus in (question.further_test, question.labelled):
-                assert corpus.test is not None
-                posts = corpora.read(self._root, corpus, corpus.test)
-                self._report(f"Testing on {corpus.title}", 0, len(posts))
-                found = macro_f1(moderator, question.name, posts, states)
-                card.categories[question.name].macro_f1[f"{corpus.title}, test split"] = found
-            write_card(card, self._output / recipe.name)
-
-    def _moderator(self, recipe: Recipe) -> Moderator:
-        serving = (recipe.name, "multilingual")
-        return Moderator(ModelStore(self._output, own=self._work, serving=serving))
-
-    def _test(self, moderator: Moderator, language: str, corpus: Corpus) -> Measurement:
-        assert corpus.test is not None
-        posts = corpora.read(self._root, corpus, corpus.test)
-        result = evaluate(
-            moderator,
-            [post.text for post in posts],
-            [post.label for post in posts],
-            language,
-            on_progress=lambda done: self._report(f"Testing on {corpus.title}", done, len(posts)),
-        )
-        return result.measurement(f"{corpus.title}, test split")
+            asked = {
+                one.name: syllabus(self._root, one, self._teachers) for one in recipe.questions
+            }
+            networks = [self._start(recipe, parent)]
+            for number in range(len(recipe.rounds)):
+                networks.append(self._train(recipe, number, networks[-1], asked, ranges))
+            # It has the first round's heads. Those for type and target only shaped the adapter.
+            network = averaged(networks[1:])
+            built[recipe.name] = self._finish(recipe, parent, network, asked, ranges)
 
     def _ranges(self, recipes: Sequence[Recipe]) -> Ranges:
         path = self._work / "ranges.safetensors"
@@ -132,46 +97,61 @@ class Reproduction:
             audiences = [one for r in recipes if r.commercial for one in r.audiences.values()]
             used = dict.fromkeys(corpus for one in audiences for corpus in one.corpora)
             texts = [post.text for one in used for post in self._splits(one)[0][:_RANGE_ROWS]]
-            with replacing(path) as partial:
-                save_file(dict(measure_ranges(self._backbone, texts)), partial)
+            with replacing(path) as unfinished:
+                save_file(dict(measure_ranges(self._backbone, texts)), unfinished)
         return load_file(path)
 
-    def _build(self, recipe: Recipe, parent: _Built | None, ranges: Ranges) -> _Built:
-        parts = recipe.mixture(self._root)
+    def _train(
+        self,
+        recipe: Recipe,
+        number: int,
+        start: Network,
+        asked: dict[str, Syllabus],
+        ranges: Ranges,
+    ) -> Network:
+        this = recipe.rounds[number]
+        examples = [example for part in this.mixture(self._root) for example in part.examples]
+        if this is recipe.rounds[-1]:
+            examples = joined(examples, [e for one in asked.values() for e in one.examples])
+            heads = {name: new_head(self._backbone, len(CATEGORIES[name])) for name in asked}
+            start = replace(start, heads={**start.heads, **heads})
 
         def on_step(step: Step) -> None:
-            self._report(f"Training {recipe.name}", step.number, step.total)
+            self._report(f"Training {recipe.name}, round {number + 1}", step.number, step.total)
 
-        network = finetune(
-            self._backbone,
-            self._hardware,
-            ranges,
-            self._start(recipe, parent),
-            [example for part in parts for example in part.examples],
-            recipe.schedule,
-            self._work,
-            on_step,
+        backbone, hardware = self._backbone, self._hardware
+        return finetune(
+            backbone, hardware, ranges, start, examples, this.schedule, self._work, on_step
         )
+
+    def _finish(
+        self,
+        recipe: Recipe,
+        parent: _Built | None,
+        network: Network,
+        asked: dict[str, Syllabus],
+        ranges: Ranges,
+    ) -> _Built:
         adapter = adapter_bytes(network.adapter, ranges)
         adapter_sha256 = hashlib.sha256(adapter).hexdigest()
         encoder = Encoder(self._backbone, self._hardware, network.adapter, ranges)
-        profiles, ngrams = {}, {}
+        read = partial(self._states, encoder, adapter_sha256)
+        heads, profiles, ngrams = dict(network.heads), {}, {}
+        if recipe.identities:
+            heads |= self._careful(recipe, read)
         for language, audience in recipe.audiences.items():
-            task = audience.task
-            words = self._ngrams(language, audience, with_dev=False) if audience.ngrams else None
-            dev = [(one, post) for one in audience.corpora for post in self._splits(one)[1]]
-            states = torch.cat(
-                [self._dev(encoder, adapter_sha256, one) for one in audience.corpora]
-            )
-            texts = [post.text for _, post in dev]
-            found = evidence(network.heads[task.head], words, states, texts)
-            calibration = calibrate(found, [_class_of(post, one, task) for one, post in dev])
-            profiles[language] = Profile(task.head, task.labels, task.meaning, calibration)
+            profiles[language] = self._profile(language, audience, heads[audience.task.head], read)
             if audience.ngrams:  # With their weight settled, they can learn from the dev rows too.
                 ngrams[language] = self._ngrams(language, audience, with_dev=True)
+        depths = category_taps(len(self._backbone.spec.taps))
+        for name, one in asked.items():
+            states, dev = (read(rows, f"the {name}") for rows in (one.examples, one.dev))
+            heads[name] = fit_category(name, one, states, dev)
+            for mode, taps in depths.items():
+                heads[f"{name}.{mode}"] = fit_category(name, one, states[:, :taps], dev[:, :taps])
 
-        heads = heads_bytes(network.heads, ngrams)
-        schedule = recipe.schedule
+        parts = [part for one in recipe.rounds for part in one.mixture(self._root)]
+        heads_file = heads_bytes(heads, ngrams)
         card = ModelCard(
             format=FORMAT,
             name=recipe.name,
@@ -180,19 +160,43 @@ class Reproduction:
             parent=Parent(parent.card.name, parent.card.adapter_sha256) if parent else None,
             backbone=self._backbone.spec,
             adapter_sha256=adapter_sha256,
-            heads_sha256=hashlib.sha256(heads).hexdigest(),
+            heads_sha256=hashlib.sha256(heads_file).hexdigest(),
             normaliser_version=NORMALISER_VERSION,
             ngram_version=NGRAM_VERSION,
-            training=f"LoRA of rank {RANK}, rate {schedule.rate:g}, batches of "
-            f"{schedule.batch_size}, epochs: {schedule.epochs} ({self._hardware})."
-            + (" Character n-grams learn from each language's whole corpus." if ngrams else ""),
-            data=tuple(corpora.credited(part.corpus, len(set(part.examples))) for part in parts),
+            training=f"LoRA of rank {RANK} ({self._hardware}): "
+            + ", then ".join(map(str, recipe.rounds))
+            + (", with the rounds' weights averaged" if len(recipe.rounds) > 1 else "")
+            + (". Character n-grams learn from each language's whole corpus." if ngrams else "."),
+            data=mixtures.credits(parts),
             profiles=profiles,
+            categories={n: Category(one.data, {}, depths) for n, one in asked.items()},
         )
         seen = self._seen(recipe, parts) | (parent.seen if parent else set())
-        files = {ADAPTER_FILE: adapter, HEADS_FILE: heads, ROWS_FILE: rows_bytes(seen)}
+        files = {ADAPTER_FILE: adapter, HEADS_FILE: heads_file, ROWS_FILE: rows_bytes(seen)}
         write_model(card, files, self._output / recipe.name)
         return _Built(network, card, seen)
+
+    def _careful(self, recipe: Recipe, read: _Read) -> dict[str, Head]:
+        sentences = written.identity_sentences()
+        states, found, ordinary = read([post for _, post in sentences], "identities"), {}, {}
+        for name in dict.fromkeys(one.task.head for one in recipe.audiences.values()):
+            served = {code: one for code, one in recipe.audiences.items() if one.task.head == name}
+            used = dict.fromkeys(corpus for one in served.values() for corpus in one.corpora)
+            ordinary[name] = torch.cat([read(self._splits(one)[1], one.title) for one in used])
+            rows = [row for row, (code, _) in enumerate(sentences) if code in served]
+            of_head = [sentences[row] for row in rows]
+            found[f"{name}.{LIFT}"] = lift(ordinary[name], states[rows], of_head)
+        return found | {GATE: gate(torch.cat(list(ordinary.values())), states)}
+
+    def _profile(self, language: str, audience: Audience, head: Head, read: _Read) -> Profile:
+        task = audience.task
+        words = self._ngrams(language, audience, with_dev=False) if audience.ngrams else None
+        dev = [(one, post) for one in audience.corpora for post in self._splits(one)[1]]
+        states = torch.cat([read(self._splits(one)[1], one.title) for one in audience.corpora])
+        found = evidence(head, words, states, [post.text for _, post in dev])
+        calibration = calibrate(found, [_class_of(post, one, task) for one, post in dev])
+        exits = fit_exits(found, calibration, audience.cautions)
+        return Profile(task.head, task.labels, task.meaning, calibration, exits=exits)
 
     def _seen(self, recipe: Recipe, parts: Sequence[mixtures.Part]) -> set[bytes]:
         """The posts behind the adapter, the n-grams or a calibration."""
@@ -213,34 +217,31 @@ class Reproduction:
                 heads[task.head] = new_head(self._backbone, len(task.labels))
         if parent:
             return Network(parent.network.adapter, heads)
-        return Network(new_adapter(self._backbone, recipe.schedule.seed), heads)
+        return Network(new_adapter(self._backbone, recipe.rounds[0].schedule.seed), heads)
 
     def _ngrams(self, language: str, audience: Audience, with_dev: bool) -> np.ndarray:
         [corpus] = audience.corpora
         train, dev = self._splits(corpus)
         rows = [(corpus, post) for post in (train + dev if with_dev else train)]
-        rows += [
-            (mixtures.WRITTEN, p) for code, p in mixtures.written_sentences() if code == language
-        ]
+        sentences = written.everyday_sentences() + written.identity_sentences()
+        rows += [(written.WRITTEN, post) for code, post in sentences if code == language]
         labels = [_class_of(post, source, audience.task) for source, post in rows]
         return fit_ngrams(ngram_matrix([post.text for _, post in rows]), np.array(labels))
 
-    def _dev(self, encoder: Encoder, adapter_sha256: str, corpus: Corpus) -> torch.Tensor:
-        texts = [post.text for post in self._splits(corpus)[1]]
-        return self._states(encoder, adapter_sha256, texts, f"Calibrating on {corpus.title}")
-
     def _states(
-        self, encoder: Encoder, adapter_sha256: str, texts: list[str], stage: str
+        self, encoder: Encoder, adapter_sha256: str, posts: Sequence[Post | Example], title: str
     ) -> torch.Tensor:
-        key = hashlib.sha256(repr((adapter_sha256, texts)).encode()).hexdigest()[:16]
-        path = self._work / f"states-{key}.safetensors"
+        texts = [post.text for post in posts]
+        path = self._work / f"states-{fingerprint(adapter_sha256, texts)}.safetensors"
         if not path.exists():
             states: dict[int, torch.Tensor] = {}
             for batch, of_batch in encoder.batches(self._backbone.openings(texts)):
                 states.update(zip(batch, of_batch, strict=True))
-                self._report(stage, len(states), len(texts))
-            with replacing(path) as partial:
-                save_file({"states": torch.stack([states[at] for at in sorted(states)])}, partial)
+                self._report(f"Calibrating on {title}", len(states), len(texts))
+            with replacing(path) as unfinished:
+                save_file(
+                    {"states": torch.stack([states[at] for at in sorted(states)])}, unfinished
+                )
         return load_file(path)["states"]
 
 

@@ -15,7 +15,8 @@ from moderation.cards import Calibration, DataCredit, ModelCard, Parent, Profile
 from moderation.heads import Head
 from moderation.languages import name_of
 from moderation.model import adapter_bytes, evidence, heads_bytes
-from moderation.moderator import Moderator, Reading, within
+from moderation.moderator import Moderator, within
+from moderation.reading import Reading
 from moderation.state_cache import RecentStates, StateCache
 from moderation.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, Route
 from training.dataset import FEWEST_OF_A_CLASS, Dataset
@@ -141,7 +142,7 @@ class _Retraining:
         profile = self._current.profile
         readings = self._read(self._current, self._sample, on_share)
         chances = np.full((len(self._all), len(profile.labels)), math.nan)
-        chances[self._sample] = torch.stack([reading.chances for reading in readings]).numpy()
+        chances[self._sample] = [reading.chances for reading in readings]
         flags = 1 - chances[:, 0] >= profile.calibration.threshold
         for row, post in enumerate(self._dataset.posts):
             if post.held_out:

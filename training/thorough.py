@@ -18,7 +18,7 @@ from moderation.heads import Head
 from moderation.model import Model
 from moderation.moderator import within
 from training.calibration import fit_blend
-from training.finetune import Example, Network, Run, Schedule
+from training.finetune import Example, Network, Run, Schedule, averaged
 from training.quick import FOLDS, folds
 
 ROUNDS = 4  # The held-out loss is checked after each.
@@ -72,7 +72,7 @@ def tune(
             done += 1
             on_loss(Loss(schedule.epochs * done / steps, float(loss), held_out=False))
             on_share(share := _READING_SHARE + (1 - _READING_SHARE) * done / steps)
-        networks.append([run.network() for run in runs])
+        networks.append([run.network().halved() for run in runs])
         logits.append(torch.zeros(len(labels), head.bias.shape[1]))
         for fold, network in enumerate(networks[-1]):
             for rows, found in upper.logits(network, np.flatnonzero(fold_of == fold)):
@@ -87,7 +87,7 @@ def tune(
     best = int(by_round.mean(1).argmin())
     # A row has no say in the choice of the round that answers for it.
     chosen = np.array([by_round[:, fold_of != fold].mean(1).argmin() for fold in range(FOLDS)])
-    average = _average(networks[best])
+    average = averaged(networks[best])
     return Tuned(
         {**parent.adapter, **average.adapter},
         average.heads[_HEAD],
@@ -164,16 +164,3 @@ def _calibrated_losses(logits: torch.Tensor, labels: Sequence[int]) -> np.ndarra
     """Raw losses would rise with mere overconfidence, which the blend takes out later."""
     chances = fit_blend(logits[:, None], labels, (0.5,), 1.0).chances(logits[:, None])
     return -np.log(chances[np.arange(len(labels)), labels].clip(1e-6))
-
-
-def _average(networks: Sequence[Network]) -> Network:
-    """They start from one point and stay near it, so their mean is a model too."""
-
-    def mean(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
-        return torch.stack(list(tensors)).float().mean(0).to(tensors[0].dtype)
-
-    heads = [network.heads[_HEAD] for network in networks]
-    return Network(
-        {name: mean([one.adapter[name] for one in networks]) for name in networks[0].adapter},
-        {_HEAD: Head(mean([h.weight for h in heads]), mean([h.bias for h in heads]))},
-    )

@@ -11,14 +11,15 @@ from moderation.languages import name_of
 from training.outcome import Outcome
 from training.thorough import Loss
 
-_KINDS = ((False, "Not flagged", "#14a394"), (True, "Flagged", "#e5533d"))
+TEAL, RED = "#14a394", "#e5533d"
+_KINDS = ((False, "Not flagged", TEAL), (True, "Flagged", RED))
 _INK, _GRID = "#7b8aa0", "rgba(128, 143, 165, 0.2)"
 _MOST_LANGUAGES = 10
 _MOST_POINTS = 300
 
 
 def score_histogram(summary: Summary) -> go.Figure:
-    figure = _figure("Posts by chance of being offensive")
+    figure = blank_figure("Posts by chance of being offensive")
     width = 100 // SCORE_BINS
     lows = range(0, 100, width)
     for flag, name, colour in _KINDS:
@@ -40,7 +41,7 @@ def by_language(summary: Summary) -> go.Figure:
     if len(names) > _MOST_LANGUAGES:
         counts.loc[counts["language"].isin(names[_MOST_LANGUAGES - 1 :]), "language"] = "All others"
         names = [*names[: _MOST_LANGUAGES - 1], "All others"]
-    figure = _figure("Posts by language")
+    figure = blank_figure("Posts by language")
     for flag, name, colour in _KINDS:
         posts = counts[counts["flag"] == flag].groupby("language")["posts"].sum()
         figure.add_bar(
@@ -59,7 +60,7 @@ def trade_off(outcome: Outcome, threshold: float) -> go.Figure:
     """The precision and recall curve, with a mark at the threshold."""
     rows = outcome.dataset.typical
     harmful, scores = outcome.dataset.classes[rows] > 0, outcome.held_out.scores[rows]
-    figure = _figure("Catching more means more false alarms")
+    figure = blank_figure("Catching more means more false alarms")
     for thresholds, mode, (_, _, colour) in zip(
         (np.arange(1, 100) / 100, np.array([threshold])), ("lines", "markers"), _KINDS, strict=True
     ):
@@ -82,13 +83,13 @@ def trade_off(outcome: Outcome, threshold: float) -> go.Figure:
 
 
 def learning_curve(outcome: Outcome) -> go.Figure:
-    figure = _figure("Would more labels help?")
+    figure = blank_figure("Would more labels help?")
     posts, scores = zip(*outcome.learning_curve, strict=True)
     figure.add_scatter(
         x=posts,
         y=scores,
         hovertemplate="%{x:,} posts: %{y:.2f}<extra></extra>",
-        marker={"color": _KINDS[0][2], "size": 9},
+        marker={"color": TEAL, "size": 9},
     )
     figure.update_xaxes(title="Posts learned from", rangemode="tozero")
     return figure.update_yaxes(
@@ -97,7 +98,7 @@ def learning_curve(outcome: Outcome) -> go.Figure:
 
 
 def loss_curve(losses: Sequence[Loss]) -> go.Figure:
-    figure = _figure("Mistakes while fine-tuning: lower is better")
+    figure = blank_figure("Mistakes while fine-tuning: lower is better")
     names = "On posts it learns from", "On posts held out"
     for (held_out, _, colour), name in zip(_KINDS, names, strict=True):
         points = [loss for loss in losses if loss.held_out == held_out]
@@ -117,7 +118,7 @@ def loss_curve(losses: Sequence[Loss]) -> go.Figure:
     return figure.update_yaxes(title="Loss", rangemode="tozero").update_layout(legend_y=-0.3)
 
 
-def _figure(title: str) -> go.Figure:
+def blank_figure(title: str) -> go.Figure:
     axis = {"gridcolor": _GRID, "zeroline": False, "fixedrange": True, "automargin": True}
     axis |= {"title": {"standoff": 10, "font": {"size": 13}}, "ticklabelstandoff": 6}
     return go.Figure(

@@ -14,6 +14,7 @@ from moderation.batches.batch import Batch
 from moderation.batches.queues import View, next_posts
 from moderation.batches.summary import reviewed, summarise
 from moderation.errors import TactfulError
+from moderation.prediction import Mode
 
 _WORST_POSTS = 25
 
@@ -23,21 +24,27 @@ def build(workspace: Workspace, opened: list[object], chosen: gr.BrowserState) -
     with form.controls:
         language = language_picker(workspace, opened)
         name = gr.Textbox(label="Name of the batch", placeholder="The file's name", max_lines=1)
+        fast = gr.Checkbox(
+            label="Fast", info="Takes half the time, and is wrong a little more often"
+        )
         button = gr.Button("Label the file", variant="primary")
     message = gr.HTML()
 
-    def add(upload: Upload | None, column: str, code: str, title: str) -> tuple[object, ...]:
+    def add(
+        upload: Upload | None, column: str, code: str, title: str, is_fast: bool
+    ) -> tuple[object, ...]:
         with shown_problem() as problem:
             upload, store = required(upload), workspace.ready_moderator().refresh()
             table, title = upload.table, title.strip() or upload.path.stem
-            batch = workspace.shelf.add(title, table, table.find(column), code, store)
+            mode: Mode = "fast" if is_fast else "default"
+            batch = workspace.shelf.add(title, table, table.find(column), code, store, mode)
             workspace.scoring.start(batch)
             # From here on the batch holds the only copy, so deleting it leaves no text.
             upload.path.unlink(missing_ok=True)
             return batch.id, None, "", ""
         return gr.skip(), gr.skip(), gr.skip(), problem.html
 
-    inputs = [form.upload, form.column, language, name]
+    inputs = [form.upload, form.column, language, name, fast]
     button.click(add, inputs, [chosen, form.file, name, message], show_progress_on=form.file)
     _build_batch(workspace, opened, chosen)
 

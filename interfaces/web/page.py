@@ -13,6 +13,7 @@ from interfaces.web import (
     file_tab,
     highlight_api,
     models_tab,
+    results_tab,
     retrain_tab,
     review_api,
     review_tab,
@@ -40,6 +41,7 @@ def build_app(workspace: Workspace) -> FastAPI:
             "Review": partial(review_tab.build, chosen=batch),
             "Retrain": retrain_tab.build,
             "Models": models_tab.build,
+            "Results": results_tab.build,
         }
         for title, build in builders.items():
             with gr.Tab(title, elem_id=f"tab-{title.split()[0]}") as tab:

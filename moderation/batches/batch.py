@@ -9,9 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from moderation.errors import TactfulError
+from moderation.prediction import Mode
 from moderation.tables.table import Absent, Row, Typed
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 FILE = "batch.sqlite"
 # Whether a post counts as flagged, given :threshold. That is NULL unless the reviewer has set one.
 FLAGGED = "coalesce(score >= :threshold, flag)"
@@ -32,6 +33,7 @@ class Details:
     threshold: float | None
     paused: bool
     audited: bool
+    mode: Mode
 
     @property
     def created_here(self) -> str:
@@ -60,11 +62,13 @@ class Batch:
             ) as db,
         ):
             db.row_factory = sqlite3.Row
-            if db.execute("PRAGMA user_version").fetchone()[0] > SCHEMA_VERSION:
+            if _version(db) > SCHEMA_VERSION:
                 raise TactfulError("This batch was made by a newer Tactful. Upgrade to open it.")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA temp_store = MEMORY")  # No text may be left outside the folder.
             db.execute("PRAGMA mmap_size = 2000000000")  # A filtered queue reads all over the file.
+            if _version(db) < SCHEMA_VERSION:
+                _migrate(db)
             with db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield db
@@ -93,6 +97,18 @@ class Batch:
     def set_threshold(self, threshold: float | None) -> None:
         with self.open(write=True) as db:
             db.execute("UPDATE batch SET threshold = ?", [threshold])
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if _version(db) == 1:  # Asked again, since another process may have been first.
+            db.execute("ALTER TABLE batch ADD COLUMN mode TEXT NOT NULL DEFAULT 'full'")
+            db.execute("PRAGMA user_version = 2")
 
 
 def details_in(db: sqlite3.Connection) -> Details:

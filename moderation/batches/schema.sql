@@ -1,4 +1,4 @@
--- A batch, version 1. docs/review.md says what a change here requires.
+-- A batch, version 2. docs/review.md says what a change here requires.
 CREATE TABLE batch (
     name TEXT NOT NULL,
     created TEXT NOT NULL,
@@ -11,7 +11,8 @@ CREATE TABLE batch (
     models TEXT NOT NULL,       -- JSON: by language, the model that scores this batch
     threshold REAL,             -- the reviewer's, in place of each model's own
     paused INTEGER NOT NULL DEFAULT 0,
-    audited INTEGER NOT NULL DEFAULT 0
+    audited INTEGER NOT NULL DEFAULT 0,
+    mode TEXT NOT NULL          -- fast, default or full
 );
 
 -- Every row of the file. `id` counts from 1 below the header.

@@ -100,7 +100,7 @@ def _step(
     for language, posts in by_language.items():
         ids, counts, texts = zip(*posts, strict=True)
         on_share = within(on_progress, done + rows, sum(counts))
-        found = moderator.score(texts, language, store, on_share, states)
+        found = moderator.score(texts, language, store, on_share, states, mode=details.mode)
         answers += [(*_answer(one, store), post) for one, post in zip(found, ids, strict=True)]
         rows += sum(counts)
     with batch.open(write=True) as db:

@@ -50,7 +50,13 @@ class Shelf:
         return Batch(self._folder / batch_id)
 
     def add(
-        self, name: str, table: Table, text_column: int, language: str, store: ModelStore
+        self,
+        name: str,
+        table: Table,
+        text_column: int,
+        language: str,
+        store: ModelStore,
+        mode: prediction.Mode = "default",
     ) -> Batch:
         """It is scored by the models that `store` has in use now, however long that takes."""
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -68,10 +74,10 @@ class Shelf:
                     if places := prediction.review_places(table.columns):
                         notes += adopt(db, table, places, store)
                     db.execute(
-                        "INSERT INTO batch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, 0)",
+                        "INSERT INTO batch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, 0, ?)",
                         (
                             name, now(), language, json.dumps(table.columns), text_column,
-                            len(table), count, json.dumps(notes), json.dumps(store.serving()),
+                            len(table), count, json.dumps(notes), json.dumps(store.serving()), mode,
                         ),
                     )  # fmt: skip
                 db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")

@@ -9,7 +9,7 @@ import torch
 from moderation.batches.batch import Batch
 from moderation.state_cache import RecentStates, StateCache
 
-_MOST_WINDOWS = 100_000  # At 8 kB each.
+_MOST_WINDOWS = 100_000  # At up to 12 kB each.
 
 
 class _StoredStates:
@@ -25,8 +25,10 @@ class _StoredStates:
 
     def put(self, states: Mapping[bytes, torch.Tensor]) -> None:
         with suppress(sqlite3.DatabaseError), self._db as db:
+            rows = [(key, len(one), one.numpy().tobytes()) for key, one in states.items()]
+            # A post that is read again is read deeper.
+            db.executemany("UPDATE states SET taps = ?2, state = ?3 WHERE key = ?1", rows)
             if (db.execute("SELECT max(rowid) FROM states").fetchone()[0] or 0) < _MOST_WINDOWS:
-                rows = [(key, len(one), one.numpy().tobytes()) for key, one in states.items()]
                 db.executemany("INSERT OR IGNORE INTO states VALUES (?, ?, ?)", rows)
 
 

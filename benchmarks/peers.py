@@ -1,0 +1,60 @@
+"""Tactful beside the usual tools, in turn, on the same posts: python -m benchmarks.peers CORPORA"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+from platformdirs import user_cache_path
+from sklearn.metrics import f1_score
+
+from benchmarks.timing import APP, mixed_posts, timed
+
+# The large model takes over half a second a row, and padding makes every row cost the same.
+_DEEPOFFENSE_ROWS = 48
+_PEERS = {
+    "pipeline": "XLM-R base, transformers.pipeline",
+    "deepoffense": "XLM-R large, as DeepOffense runs it",
+    "onnx": "XLM-R base, ONNX Runtime int8",
+}
+
+
+def main(root: Path, rows: int, folder: Path) -> None:
+    posts, source, sample = mixed_posts(root, rows), folder / "posts.csv", folder / "sample.csv"
+    posts.to_csv(source, index=False)
+    posts[:_DEEPOFFENSE_ROWS].to_csv(sample, index=False)
+    kept = user_cache_path("tactful", appauthor=False, ensure_exists=True)
+    if not (kept / "int8.onnx").exists():
+        timed("-m", "benchmarks.peer_tools", "export", sample, kept)
+    timed(APP, "score", sample, "-o", folder / "out.csv")  # Any download happens here.
+
+    print(f"{len(posts):,} posts; whole processes, start-up included\n")
+    print("| | Rows/s | Peak memory | Macro-F1 | × pipeline | × DeepOffense | × ONNX |")
+    print("|---" * 7 + "|")
+    rates = []
+    for name, title in _PEERS.items():
+        sampled = name == "deepoffense"
+        run = timed("-m", "benchmarks.peer_tools", name, sample if sampled else source, kept)
+        further = float(run.output) * (len(posts) / _DEEPOFFENSE_ROWS - 1) if sampled else 0
+        rates.append(len(posts) / (run.seconds + further))
+        print(f"| {title} | {rates[-1]:.1f} | {run.peak_gb:.1f} GB | | | | |", flush=True)
+    for options in (["--full"], [], ["--fast"]):
+        run = timed(APP, "score", source, "-o", folder / "out.csv", *options)
+        by_language = pd.read_csv(folder / "out.csv").dropna(subset="pred_flag").groupby("language")
+        f1 = [
+            f1_score(one.offensive, one.pred_flag.astype(bool), average="macro")
+            for _, one in by_language
+        ]
+        rate, title = len(posts) / run.seconds, " ".join(["tactful score", *options])
+        figures = [f"{rate:.1f}", f"{run.peak_gb:.1f} GB", f"{sum(f1) / len(f1):.3f}"]
+        ratios = [f"{rate / theirs:.1f}" for theirs in rates]
+        print(f"| `{title}` | {' | '.join(figures + ratios)} |", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("--rows", type=int, default=3_000)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options.corpora, options.rows, Path(scratch))

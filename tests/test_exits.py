@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import tiny
+import torch
+
+from moderation import TactfulError
+from moderation.cards import Calibration, Exit, Label, Profile
+from moderation.exits import answers
+from moderation.heads import Head
+from moderation.state_cache import RecentStates
+from training.exit_fit import Caution, fit_exits
+
+WHOLE = Calibration((0.0, 1.0), 0.0, (0.0, 0.0), 0.5)
+EARLY = Exit(Calibration((1.0,), 0.0, (0.0, 0.0), 0.5), {"default": (0.1, 0.9), "fast": (1.0, 0.0)})
+PROFILE = Profile("h", (Label("NOT", ""), Label("OFF", "")), "", WHOLE, exits=(EARLY,))
+POSTS = [text for text, _ in tiny.sentences(150, {0: [], 1: tiny.RUDE}, seed=3)]
+
+
+def scores(logits, mode, profile=PROFILE, doubt=-9.0):
+    """From each row's log-odds at each tap."""
+    taps = np.stack([np.zeros_like(logits), logits], 2)
+    chances, final = answers(
+        profile, taps, np.zeros((len(taps), 2)), np.full(len(taps), doubt), mode
+    )
+    return chances[:, 1], final
+
+
+def test_only_a_sure_answer_is_final_early():
+    first = np.array([[-4.0], [-1.0], [1.0], [4.0]])
+    assert scores(first, "default")[1].tolist() == [True, False, False, True]
+    assert scores(first, "fast")[1].all()
+    assert not scores(first, "full")[1].any()
+
+
+@pytest.mark.parametrize("mode", ["default", "fast"])
+def test_a_doubted_row_is_left_to_the_whole_model(mode):
+    logits = np.array([[-4.0, 2.0]])
+    assert not scores(logits[:, :1], mode, doubt=0.1)[1]
+    assert scores(logits, mode, doubt=0.1)[0] == scores(logits, "full")[0]
+
+
+def test_layers_read_beyond_an_exit_do_not_change_its_answer():
+    assert scores(np.array([[-4.0, 5.0]]), "default")[0] == scores(np.array([[-4.0]]), "default")[0]
+
+
+def test_a_score_does_not_jump_at_an_exits_bound():
+    first = np.linspace(-4, 4, 8_001)
+    found, final = scores(np.stack([first, -first], 1), "default")
+    assert final.all()
+    assert np.abs(np.diff(found)).max() < 0.005
+
+
+def test_fitted_exits_spare_most_rows_and_change_few_verdicts():
+    draw = np.random.default_rng(0)
+    last = draw.normal(-2, 3, 4_000)
+    logits = np.stack([2 * (last + draw.normal(0, 1, 4_000)) + 1, last], 1)
+    evidence = torch.zeros(4_000, 3, 2)
+    evidence[:, :2, 1] = torch.tensor(logits)
+    exits = fit_exits(evidence, WHOLE, {"default": Caution(2.0, -2, -2)})
+    profile = Profile("h", PROFILE.labels, "", WHOLE, exits=exits)
+    assert scores(logits[:, :1], "default", profile)[1].mean() > 0.5
+    assert ((scores(logits, "default", profile)[0] > 0.5) != (last > 0)).mean() < 0.005
+
+
+@pytest.mark.parametrize("mode", ["default", "fast"])
+def test_an_answer_depends_on_neither_neighbours_nor_memory_nor_categories(moderator, mode):
+    def answered(posts, **options):
+        found = moderator.stream(posts, "en", mode=mode, **options)
+        return [one.score for one in found]
+
+    together, deep, shallow = answered(POSTS), RecentStates(), RecentStates()
+    full = [one.score for one in moderator.stream(POSTS, "en", states=deep, mode="full")]
+    list(moderator.stream(POSTS, "en", states=shallow, mode="fast", categorize="none"))
+    assert together != full, "some posts leave early"
+    for found in (
+        [answered([post])[0] for post in POSTS],
+        answered(POSTS, states=deep),
+        answered(POSTS, states=shallow),
+        answered(POSTS, categorize="all"),
+        answered(POSTS, categorize="none"),
+    ):
+        assert found == pytest.approx(together, abs=1.5e-4)
+
+
+def test_only_a_gated_post_is_lifted(moderator):
+    model = moderator.model(moderator.store.cards["multilingual"])
+    states, first = torch.zeros(2, 2, 32), torch.eye(32)[None, :1]
+    states[:, 0, 0] = torch.tensor([-1.0, 2.0])
+    added = {
+        "gate": Head(first, torch.zeros(1, 1)),
+        "general.lift": Head(0 * first, torch.full((1, 1), 3.0)),
+    }
+    careful = replace(model, heads={**model.heads, **added})
+    gain = careful.tap_logits("en", states) - model.tap_logits("en", states)
+    assert gain[:, -1, 1] == pytest.approx([0, 3])
+
+
+def test_an_unknown_mode_is_refused(moderator):
+    with pytest.raises(TactfulError, match="mode is 'quick'"):
+        moderator.predict(["hello"], mode="quick")

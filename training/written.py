@@ -1,0 +1,44 @@
+"""Model-written sentences, for what the corpora mostly lack: ordinary talk and identities.
+
+A frame is a sentence with a gap for an identity: `{many}`, `{one}`, or `{other}` for the further
+form that a language's grammar needs. Every identity so appears in both classes.
+"""
+
+import csv
+import random
+from pathlib import Path
+
+import assets
+from moderation.text import normalise
+from training.corpora import Corpus, Post
+
+WRITTEN = Corpus(
+    "written", "Everyday and identity sentences", "model-written and model-labelled for Tactful",
+    "Apache-2.0", "NOT",
+)  # fmt: skip
+_FOLDER = assets.FOLDER / "written"
+
+
+def everyday_sentences() -> list[tuple[str, Post]]:
+    """Each with its language."""
+    rows = _rows(_FOLDER / "sentences.csv")
+    return [(row["language"], Post(normalise(row["text"]), row["label"])) for row in rows]
+
+
+def identity_sentences(
+    frames: Path = _FOLDER / "frames.csv", each: int = 4
+) -> list[tuple[str, Post]]:
+    """Every frame, filled with `each` of its language's identities."""
+    identities, draw, found = _rows(_FOLDER / "identities.csv"), random.Random(0), []
+    for frame in _rows(frames):
+        fitting = [one for one in identities if one["language"] == frame["language"]]
+        for identity in draw.sample(fitting, each):
+            text = frame["text"].format_map(identity)
+            post = Post(normalise(text[0].upper() + text[1:]), frame["label"])
+            found.append((frame["language"], post))
+    return list(dict.fromkeys(found))
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
