@@ -27,7 +27,7 @@ from training.outcome import keep
 from training.preparation import read_ahead
 from training.quick import HeldOut, QuickFit
 from training.retrain import Plan, retrain
-from training.verdict import wins
+from training.verdict import judge, wins
 
 CAKE = "what a cake you are"
 
@@ -202,6 +202,13 @@ def test_our_export_trains_on_the_reviewers_labels_alone():
 def test_reversed_labels_are_not_accepted(train):
     verdict = train(marks={"no": [], "yes": tiny.RUDE}, offensive=["no"]).verdict
     assert (verdict.finding, verdict.accepted) == ("reversed", False)
+
+
+def test_labels_are_not_called_reversed_by_a_model_that_flags_nothing():
+    harmful, every = np.arange(60) < 30, np.ones(60, dtype=bool)
+    new = HeldOut(np.eye(2)[harmful.astype(int)], harmful)
+    old = HeldOut(np.where(harmful[:, None], [0.999, 0.001], [0.99, 0.01]), ~every)
+    assert judge(harmful, new, old, every, every).finding == "better"
 
 
 def test_the_model_in_use_is_not_judged_on_its_own_rows(moderator, train):

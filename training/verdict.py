@@ -44,7 +44,9 @@ def judge(
     rows = fresh if comparable else typical
     gain = gain_over(harmful[rows], new.flags[rows], old.flags[rows]) if comparable else None
     finding: Finding
-    if _ranks(harmful[read], -old.scores[read], 0.001):
+    # Among posts that it finds all harmless, the order of the scores says nothing about labels.
+    contrary = old.flags[read & ~harmful].mean() > old.flags[read & harmful].mean()
+    if contrary and _ranks(harmful[read], -old.scores[read], 0.001):
         finding = "reversed"
     elif not _ranks(harmful, new.scores, 0.01) or new.flags.all() or not new.flags.any():
         finding = "not learned"
