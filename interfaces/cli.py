@@ -160,8 +160,8 @@ def _add_reproduce(parser: argparse.ArgumentParser) -> None:
 def _add_mode(parser: argparse.ArgumentParser) -> None:
     modes = parser.add_mutually_exclusive_group()
     for mode, effect in (
-        ("fast", "about twice as fast, and wrong a little more often"),
-        ("full", "read every post through all layers, which takes about twice as long"),
+        ("fast", "finish sooner, and be wrong more often"),
+        ("full", "read every post through all layers, which takes longer"),
     ):
         modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=effect)
     parser.set_defaults(mode="default")

@@ -24,9 +24,7 @@ def build(workspace: Workspace, opened: list[object], chosen: gr.BrowserState) -
     with form.controls:
         language = language_picker(workspace, opened)
         name = gr.Textbox(label="Name of the batch", placeholder="The file's name", max_lines=1)
-        fast = gr.Checkbox(
-            label="Fast", info="Takes half the time, and is wrong a little more often"
-        )
+        fast = gr.Checkbox(label="Fast", info="Finishes sooner, and is wrong more often")
         button = gr.Button("Label the file", variant="primary")
     message = gr.HTML()
 
