@@ -4,11 +4,13 @@ The weights that learn are given at each call, so one loaded model serves any nu
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import torch
 from torch import nn
+from torch.func import functional_call
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, logging
 
 from moderation.backbone import WINDOW
@@ -22,6 +24,7 @@ from training.written import everyday_sentences
 # Encoders differ thirtyfold in how far their states vary, and one head rate has to suit them all.
 _SPREAD = 0.3
 _SAMPLE_ROWS = 48
+_MOST_PADDING = 48  # Tokens. On a processor, a further call costs about as much.
 
 
 class HubEncoder:
@@ -39,6 +42,9 @@ class HubEncoder:
         self._model.requires_grad_(False).to(hardware.device)
         self._hardware, self._whole, self._gain = hardware, whole, 1.0
         self.width: int = self._model.config.hidden_size
+        table = self._model.get_input_embeddings().weight
+        # The name of the weight that has a row for each token.
+        self.vocabulary: str = next(n for n, one in self._model.named_parameters() if one is table)
         self._adapted = {} if whole else self._adapt()
 
     def tokens(self, texts: Sequence[str]) -> list[list[int]]:
@@ -57,16 +63,23 @@ class HubEncoder:
         }
 
     def __call__(self, rows: Rows, weights: Adapter) -> torch.Tensor:
-        """Pooled states, as [row, 1, width]."""
-        self._model.train(
-            self._whole and torch.is_grad_enabled()
-        )  # Dropout, where it is affordable.
-        inputs = self._tokenizer.pad({"input_ids": rows}, padding_side="right", return_tensors="pt")
-        inputs = dict(inputs.to(self._hardware.device))
-        states = torch.func.functional_call(self._model, dict(weights), (), inputs)[0]
+        """Pooled states, as [row, 1, width]. Fastest on rows sorted by length."""
+        # Dropout, where it is affordable.
+        self._model.train(self._whole and torch.is_grad_enabled())
+        device = self._hardware.device
+        ids = torch.tensor([token for row in rows for token in row], device=device)
+        table = weights.get(self.vocabulary, self._model.get_input_embeddings().weight)
+        vectors = table[ids].split([len(row) for row in rows])
+        pieces = _little_padded(vectors) if device == "cpu" else [vectors]
+        return torch.cat([self._pooled(piece, weights) for piece in pieces])
+
+    def _pooled(self, vectors: Sequence[torch.Tensor], weights: Adapter) -> torch.Tensor:
+        mask = pad_sequence([one.new_ones(len(one), dtype=torch.long) for one in vectors], True)
+        inputs = {"inputs_embeds": pad_sequence(list(vectors), True), "attention_mask": mask}
+        states = functional_call(self._model, dict(weights), (), inputs)[0]
         if self._whole:
             return states[:, :1]
-        mask = inputs["attention_mask"][..., None]
+        mask = mask[..., None]
         return self._gain * (states * mask).sum(1, keepdim=True) / mask.sum(1, keepdim=True)
 
     @torch.no_grad()
@@ -99,6 +112,15 @@ class HubEncoder:
             linear.register_buffer("b", torch.empty(0))
             linear.forward = partial(_with_lora, linear, frozen)  # type: ignore[method-assign]
         return adapted
+
+
+def _little_padded(rows: Sequence[torch.Tensor]) -> Iterator[Sequence[torch.Tensor]]:
+    first = 0
+    for at, row in enumerate(rows):
+        if sum(len(row) - len(earlier) for earlier in rows[first:at]) > _MOST_PADDING:
+            yield rows[first:at]
+            first = at
+    yield rows[first:]
 
 
 def _with_lora(linear: nn.Linear, frozen: Linear, x: torch.Tensor) -> torch.Tensor:

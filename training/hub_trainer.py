@@ -108,26 +108,27 @@ class HubTrainer:
         validation = lesson.examples[:held]
         examples = [replace(one, head=HEAD) for one in lesson.examples[held:]]
         rows = self._encoder.tokens([example.text for example in examples])
+        start, rows, widened = _narrowed(self._start(lesson), rows, self._encoder.vocabulary)
 
         def read(numbers: Sequence[int], weights: Adapter) -> torch.Tensor:
             return self._encoder([rows[number] for number in numbers], weights)
 
         torch.manual_seed(schedule.seed)
         lengths = [len(row) for row in rows]
-        run = Run(self._start(lesson), examples, lengths, read, schedule, self._hardware.device)
+        run = Run(start, examples, lengths, read, schedule, self._hardware.device)
         every = max(1, run.total // (schedule.epochs * _CHECKS_AN_EPOCH))
         lowest, at = load_file(best)["losses"].tolist() if best.exists() else (np.inf, 0)
         for step in run.steps(checkpoint):
             self._report(f"Training {lesson.title}", step.number, step.total)
             if not validation or (step.number % every and step.number < step.total):
                 continue
-            if (loss := self._loss(network := run.network(), validation)) < lowest:
+            if (loss := self._loss(network := widened(run.network()), validation)) < lowest:
                 lowest, at = loss, step.number
                 _save(network, (lowest, at), best)
             elif step.number - at >= _PATIENCE * every:
                 break
         if not best.exists():
-            _save(run.network(), (lowest, at), best)
+            _save(widened(run.network()), (lowest, at), best)
 
     def _loss(self, network: Network, examples: Sequence[Example]) -> float:
         chances = self._ask(network, [example.text for example in examples], "Validating")
@@ -145,6 +146,26 @@ class HubTrainer:
             done += len(batch)
             self._report(stage, done, len(rows))
         return chances
+
+
+def _narrowed(
+    start: Network, rows: list[list[int]], name: str
+) -> tuple[Network, list[list[int]], Callable[[Network], Network]]:
+    """Only the vectors of the tokens in `rows`, the rows renumbered, and how to put the rest back.
+
+    The rest get no gradient and no decay, yet are two thirds of XLM-R for the optimiser to go over.
+    """
+    if (table := start.adapter.get(name)) is None:
+        return start, rows, lambda network: network
+    used = sorted({token for row in rows for token in row})
+    place = {token: at for at, token in enumerate(used)}
+
+    def widened(network: Network) -> Network:
+        whole = table.index_copy(0, torch.tensor(used), network.adapter[name])
+        return replace(network, adapter={**network.adapter, name: whole})
+
+    narrow = replace(start, adapter={**start.adapter, name: table[used]})
+    return narrow, [[place[token] for token in row] for row in rows], widened
 
 
 def _save(network: Network, loss_and_step: tuple[float, float], path: Path) -> None:
