@@ -1,5 +1,6 @@
 """Label a file: an upload becomes a batch, which is scored, summed up and downloaded."""
 
+import secrets
 from collections.abc import Callable
 
 import gradio as gr
@@ -94,12 +95,12 @@ def _build_batch(workspace: Workspace, opened: list[object], chosen: gr.BrowserS
             }
         return shown | {status: problem.html}
 
-    def changing(change: Callable[[Batch], None]) -> Callable[[str], dict[object, object]]:
-        def handle(batch_id: str) -> dict[object, object]:
+    def changing(change: Callable[[Batch], None]) -> Callable[[str], tuple[object, object]]:
+        def handle(batch_id: str) -> tuple[object, object]:
             with shown_problem() as problem:
                 change(workspace.shelf.batch(batch_id))
-                return follow(batch_id)
-            return {status: problem.html}
+                return secrets.token_hex(4), gr.skip()
+            return gr.skip(), problem.html
 
         return handle
 
@@ -111,13 +112,16 @@ def _build_batch(workspace: Workspace, opened: list[object], chosen: gr.BrowserS
 
     outputs = [review, pause, resume, delete, status, timer, results, counts, worst, shelf]
     outputs += [histogram, by_language]
-    for trigger, handler in (
-        (picker.after, follow),
-        (timer.tick, follow),
-        (pause.click, changing(workspace.scoring.pause)),
-        (resume.click, changing(workspace.scoring.start)),
-    ):
-        trigger(handler, picker.shown, outputs, show_progress="hidden")
+    # One event draws the batch, and never twice at once. Otherwise a slow reply from before a click
+    # could land after the click's own, and stop the timer on what is no longer true.
+    stale = gr.Textbox(visible=False)
+    gr.on(
+        [stale.change, timer.tick], follow, picker.shown, outputs,
+        show_progress="hidden", trigger_mode="always_last",
+    )  # fmt: skip
+    picker.after(None, outputs=stale, js="() => String(Math.random())")
+    for button, change in ((pause, workspace.scoring.pause), (resume, workspace.scoring.start)):
+        button.click(changing(change), picker.shown, [stale, status], show_progress="hidden")
     review.click(None, js="() => document.getElementById('tab-Review-button').click()")
     delete.click(lambda: gr.Row(visible=True), outputs=question)
     gr.on(
