@@ -18,6 +18,7 @@ from moderation.download import fetch
 # Models are trained on at most this many tokens, so longer posts are read in windows of this size.
 WINDOW = 96
 OVERLAP = 24
+_MAPPED_TOKENS = 128
 _RANKS_TO_ODDS = 12  # A token of rank r is about one in 12 r.
 
 _LINEARS = {
@@ -114,8 +115,11 @@ class Backbone:
         """The input vectors of all rows, end to end, without padding."""
         ids = torch.tensor([token for row in rows for token in row])
         places = torch.tensor([place for row in rows for place in range(len(row))])
-        # Mapped anew each time, or most of this 1 GB table would come to stay in memory.
-        return self._read("embeddings.word_embeddings.weight")[ids] + self._positions[places]
+        # Mapped anew for every few tokens. Each can bring 2 MB of this 1 GB table into memory.
+        unique, order = ids.unique(return_inverse=True)
+        table = "embeddings.word_embeddings.weight"
+        vectors = torch.cat([self._read(table)[some] for some in unique.split(_MAPPED_TOKENS)])
+        return vectors[order] + self._positions[places]
 
     def layer_weights(self, layer: int, name: str) -> Affine:
         """A fresh float32 copy of one linear map or norm; query, key and value come fused."""

@@ -7,15 +7,15 @@ is wasted, and no row can see the length of its neighbours.
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress, groupby, pairwise
+from itertools import chain, compress, groupby, pairwise
 
 import torch
 from torch.nn import functional
 
 from moderation.backbone import LINEARS, Affine, Backbone
-from moderation.hardware import Hardware, fewer_after
+from moderation.hardware import Hardware, fewer_after, return_freed_memory
 from moderation.int8 import Int8Linear
 
 # LoRA matrices, named "<layer>.<linear>.a" and ".b", which change a weight by LORA_SCALE * b @ a.
@@ -50,6 +50,7 @@ class Encoder:
         """`adapter` is merged into the weights. One that is learning is given at each call."""
         self.backbone, self.hardware, self._first_layer = backbone, hardware, first_layer
         self._adapter, self._ranges, self._trainable = adapter, ranges, trainable
+        self._embedding_norm = self._on_device(backbone.embedding_norm)
         self._layers: dict[int, Layer] = {}
         self._loading, self._token_budget = threading.Lock(), hardware.token_budget
 
@@ -63,6 +64,8 @@ class Encoder:
                         {kind: self._merged(number, kind) for kind in LINEARS},
                         {n: self._on_device(weights(number, n)) for n in ("attended", "output")},
                     )
+                    if number % 4 == 0:  # Each time would slow the start.
+                        return_freed_memory()
         return self._layers[number]
 
     def __call__(self, rows: Rows, live: Adapter | None = None) -> torch.Tensor:
@@ -89,19 +92,17 @@ class Encoder:
         self, rows: Rows, enough: Enough = lambda numbers, states: [False] * len(numbers)
     ) -> Iterator[tuple[list[int], list[torch.Tensor]]]:
         """Read any number of rows, shortest first. Yields row numbers with their states."""
-        waiting = deque(sorted(range(len(rows)), key=lambda number: len(rows[number])))
+        waiting = deque(by_length(rows, _PIECES * self._token_budget))
         while waiting:
-            batch, room = list[int](), _PIECES * self._token_budget
-            while waiting and (not batch or len(rows[waiting[0]]) <= room):
-                room -= len(rows[waiting[0]])
-                batch.append(waiting.popleft())
+            batch = waiting.popleft()
             try:
                 with torch.inference_mode():
                     states = self._climb(rows, batch, enough)
             except RuntimeError as error:
                 tokens = fewer_after(error, len(batch)) * len(rows[batch[-1]])
                 self._token_budget = max(1, min(tokens // _PIECES, self._token_budget // 2))
-                waiting.extendleft(reversed(batch))
+                left = chain(batch, *waiting)
+                waiting = deque(by_length(rows, _PIECES * self._token_budget, left))
             else:
                 yield batch, [states[number] for number in batch]
 
@@ -144,7 +145,7 @@ class Encoder:
 
     def _embed(self, rows: Rows) -> torch.Tensor:
         x = self.backbone.embed(rows).to(self.hardware.device)
-        return self._norm(self._on_device(self.backbone.embedding_norm), x)
+        return self._norm(self._embedding_norm, x)
 
     def _taps(
         self, x: torch.Tensor, groups: list[tuple[int, int]], live: Adapter | None
@@ -208,10 +209,10 @@ def _means(x: torch.Tensor, groups: list[tuple[int, int]]) -> torch.Tensor:
     return torch.cat([group.mean(1) for group in _split(x, groups)])
 
 
-def by_length(rows: Rows, token_budget: int) -> Iterator[list[int]]:
+def by_length(rows: Rows, token_budget: int, only: Iterable[int] = ()) -> Iterator[list[int]]:
     batch: list[int] = []
     tokens = 0
-    for number in sorted(range(len(rows)), key=lambda number: len(rows[number])):
+    for number in sorted(only or range(len(rows)), key=lambda number: len(rows[number])):
         if batch and tokens + len(rows[number]) > token_budget:
             yield batch
             batch, tokens = [], 0

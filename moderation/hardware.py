@@ -1,6 +1,8 @@
 """Choose the device and the precision that this machine is fastest in."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -71,6 +73,12 @@ def fewer_after(error: RuntimeError, rows: int) -> int:
             "TACTFUL_PRECISION=int8 to use the processor."
         ) from error
     return rows // 2
+
+
+def return_freed_memory() -> None:
+    """glibc seldom reuses the room of a freed tensor, and keeps it: 50 MB for each layer loaded."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _gpu_tokens(free_bytes: int) -> int:

@@ -6,9 +6,14 @@ partly moved into the weights first (as in SmoothQuant, Xiao et al. 2023), or th
 whole 8-bit range.
 """
 
+import os
 from typing import Any
 
 import torch
+
+# oneDNN would keep a plan for each of 1,024 batch sizes, and they scatter a gigabyte over the heap.
+# A layer needs four at a time, or eight in training.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "16")
 
 # AVX2 adds neighbouring products in 16 bits, which 255 * 63 * 2 just fits.
 _WEIGHT_LEVELS = 63
@@ -18,8 +23,10 @@ class _Product:
     """x @ weight.T + bias"""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        self._scales = weight.abs().amax(1).clamp_min(1e-12) / _WEIGHT_LEVELS
-        levels = (weight / self._scales[:, None]).round_()
+        """Overwrites weight."""
+        largest = torch.maximum(weight.amax(1), -weight.amin(1))
+        self._scales = largest.clamp_min(1e-12) / _WEIGHT_LEVELS
+        levels = weight.div_(self._scales[:, None]).round_()
         self._sums = levels.sum(1) * self._scales
         self._packed = torch.ops.onednn.qlinear_prepack(levels.to(torch.int8), None)
         self._zero_points = torch.zeros(len(weight), dtype=torch.long)

@@ -83,9 +83,9 @@ class Moderator:
         store = self.refresh()
         language = languages.resolve(language, store.languages)
         seen: OrderedDict[bytes, Prediction] = OrderedDict()
-        done = 0
+        done, normalised = 0, lru_cache(_CHUNK_ROWS)(normalise)
         for chunk in _chunks(posts):
-            texts = [normalise(post) for post in chunk]
+            texts = [normalised(post) for post in chunk]
             keys = [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
             new = {key: text for key, text in zip(keys, texts, strict=True) if key not in seen}
             on_share = within(on_progress, done, len(chunk))

@@ -17,7 +17,7 @@ from moderation.tables.guard import unguarded
 from moderation.text import normalise
 
 _FEWEST_POSTS, _MOST_POSTS, _MOST_BYTES = 32, 4_096, 1_000_000
-_SECONDS_A_STEP = 2.0
+_SECONDS_A_STEP = 6.0  # Shorter steps leave the upper layers too few posts to work well on.
 
 
 def score_pending(
