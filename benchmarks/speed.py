@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pandas as pd
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.timing import APP, mixed_posts, timed
 from moderation import Moderator
@@ -42,19 +42,26 @@ def time_commands(posts: pd.DataFrame, comments: list[str], folder: Path) -> Non
         "500,000 rows that repeat 400 posts": list(posts.text[:400]) * 1_250,
     }.items():
         pd.DataFrame({"text": texts}).to_csv(source, index_label="id")
-        run = timed(APP, "score", source, "-o", target)
-        print(f"tactful score, {name}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
-    posts[:400].to_csv(source, index=False)
-    run = timed(APP, "evaluate", source, "--label-column", "offensive")
-    print(f"tactful evaluate, 400 posts: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
+        _command(name, "score", source, "-o", target)
+    posts[:200].to_csv(source, index=False)
+    labelled = source, "--label-column", "offensive"
+    _command("200 posts", "evaluate", *labelled)
+    _command("200 posts", "train", *labelled, "--language", "az", "--force")
+    _command("export", "models", "--export", "az-1", folder / "az.tactful")
+
+
+def _command(name: str, *arguments: object) -> None:
+    run = timed(APP, *arguments)
+    print(f"tactful {arguments[0]}, {name}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
 
 
 def time_python(posts: list[str], short: list[str], comments: list[str]) -> None:
+    """`posts` starts with `short`."""
     moderator = Moderator()
     moderator.predict(["Hello"], "bn", mode="full")
     moderator.warm_up()
     began = time.perf_counter()
-    together = moderator.predict(short + posts)
+    together = moderator.predict(posts)
     rate = len(together) / (time.perf_counter() - began)
     print(f"Python, {len(together)} posts ({moderator.hardware}): {rate:.1f} rows/s")
     _report("Python, one short post", _seconds(lambda post: moderator.predict(post), short))
@@ -65,17 +72,16 @@ def time_python(posts: list[str], short: list[str], comments: list[str]) -> None
         _report(f"Highlights, {name}", _seconds(lambda p: highlights(moderator, p, route), texts))
 
 
-def time_page(short: list[str], folder: Path) -> None:
+def time_page(posts: list[str], short: list[str], folder: Path) -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began, command = time.perf_counter(), [sys.executable, str(APP), "--no-browser"]
-        environment = os.environ | {"TACTFUL_HOME": str(folder)}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as app:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as app:
             try:
                 page.goto(
                     next(m[0] for line in app.stdout or () if (m := re.search(r"http\S+", line)))
                 )
-                page.wait_for_selector("#posts textarea")
+                page.get_by_role("button", name="Check", exact=True).wait_for()
                 page.evaluate(_CLICK, short[0])
                 print(f"Page, start to first verdict: {time.perf_counter() - began:.1f} s")
                 seconds = []
@@ -83,8 +89,20 @@ def time_page(short: list[str], folder: Path) -> None:
                     time.sleep(0.6)  # The last post's highlights finish while a person reads it.
                     seconds.append(page.evaluate(_CLICK, post))
                 _report("Page, click to verdict", seconds)
+                _time_file(page, posts, folder / "upload.csv")
             finally:
                 app.terminate()
+
+
+def _time_file(page: Page, posts: list[str], path: Path) -> None:
+    pd.DataFrame({"text": posts}).to_csv(path, index_label="id")
+    page.get_by_role("tab", name="Label a file").click()
+    page.locator("#file-upload input[type=file]").set_input_files(path)
+    page.get_by_role("button", name="Label the file").click()
+    began = time.perf_counter()
+    page.locator(".counts").wait_for(timeout=0)
+    rate = len(posts) / (time.perf_counter() - began)
+    print(f"Page, a file of {len(posts)} posts: {rate:.1f} rows/s", flush=True)
 
 
 def _seconds(work: Callable[[str], object], texts: Iterable[str]) -> list[float]:
@@ -107,7 +125,9 @@ if __name__ == "__main__":
     brief = [text for text in dict.fromkeys(mixed.text) if len(text) <= _SHORT][:30]
     forum = pd.read_csv(corpora / "toxicspans_en" / "dev.csv").text
     long = [text for text in forum if len(text) > 500][:50]
+    some = brief + list(mixed.text[-270:])
     with tempfile.TemporaryDirectory() as scratch:
-        time_page(brief, Path(scratch))
+        os.environ["TACTFUL_HOME"] = scratch
+        time_page(some, brief, Path(scratch))
         time_commands(mixed, long, Path(scratch))
-    time_python(list(mixed.text[-270:]), brief, long)
+        time_python(some, brief, long)  # Last, since a child's peak memory starts at its parent's.

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
-from sklearn.metrics import roc_auc_score
 
 from moderation.cards import Calibration
 from moderation.errors import TactfulError
@@ -46,13 +45,16 @@ def fit_blend(
         return strength * drift @ drift / 2 - (truth * log_chances).sum(), np.concatenate(gradient)
 
     bounds = [(0, None)] * sources + [(0, 0)] + [(None, None)] * (classes - 1)
-    best = minimize(loss, [*prior, *[0.0] * classes], jac=True, bounds=bounds).x.round(4).tolist()
+    fitted = scipy.optimize.minimize(loss, [*prior, *[0.0] * classes], jac=True, bounds=bounds)
+    best = fitted.x.round(4).tolist()
     blend = Blend(tuple(best[:sources]), tuple(best[sources:]), 0.5)
     return replace(blend, threshold=best_threshold(1 - blend.chances(evidence)[:, 0]))
 
 
 def calibrate(evidence: torch.Tensor, labels: Sequence[int]) -> Calibration:
     """Weigh the last tap against the n-grams. `evidence` is from `moderation.model.evidence`."""
+    from sklearn.metrics import roc_auc_score  # Slow to import.
+
     blend = fit_blend(evidence[:, -2:], labels, prior=(0.5, 0.0), strength=1.0)
     scores = 1 - blend.chances(evidence[:, -2:])[:, 0]
     if (auc := roc_auc_score(np.array(labels) > 0, scores)) < _COLLAPSED_AUC:

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 
 from moderation.heads import Head
 
@@ -16,6 +15,8 @@ def fit_head(
 
     The mean state gets logits of zero. The classes' offsets are for held-out rows to set.
     """
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+
     x = states[:, -_TAPS:].flatten(1)
     mean, spread = x.mean(0), x.std(0) + 1e-4
     fitted = LogisticRegression(C=freedom, class_weight="balanced", max_iter=200)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression
 
 from moderation.ngrams import BUCKETS, features
 
@@ -20,6 +19,8 @@ def ngram_matrix(texts: Sequence[str]) -> sparse.csr_array:
 
 def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
+    from sklearn.linear_model import LogisticRegression  # Slow to import.
+
     weights = np.zeros((BUCKETS, y.max()), dtype=np.float16)
     shared = np.flatnonzero(np.bincount(x.indices) >= 2)
     if not len(shared):

@@ -10,7 +10,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from sklearn.model_selection import StratifiedKFold
 
 from moderation.heads import Head
 from training.calibration import Blend, best_threshold, fit_blend
@@ -45,6 +44,8 @@ class HeldOut:
 
 def folds(labels: Sequence[int], seed: int) -> np.ndarray:
     """Each row's fold, with every class spread evenly."""
+    from sklearn.model_selection import StratifiedKFold  # Slow to import.
+
     result = np.zeros(len(labels), dtype=int)
     splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels)
     for fold, (_, rows) in enumerate(splits):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.stats import mannwhitneyu
+import scipy
 
 from moderation.cards import Estimate, Measurement
 from training.evaluation import Evaluation, estimate, f1_by_class, resampled
@@ -80,4 +80,5 @@ def wins(labels: np.ndarray, new: HeldOut, old: HeldOut, rows: np.ndarray) -> bo
 
 def _ranks(harmful: np.ndarray, scores: np.ndarray, doubt: float) -> bool:
     """Whether harmful posts score higher than chance could explain."""
-    return bool(mannwhitneyu(scores[harmful], scores[~harmful], alternative="greater")[1] < doubt)
+    test = scipy.stats.mannwhitneyu(scores[harmful], scores[~harmful], alternative="greater")
+    return bool(test.pvalue < doubt)

@@ -43,10 +43,11 @@ def build_app(workspace: Workspace) -> FastAPI:
             "Models": models_tab.build,
             "Results": results_tab.build,
         }
-        for title, build in builders.items():
+        for number, (title, build) in enumerate(builders.items()):
             with gr.Tab(title, elem_id=f"tab-{title.split()[0]}") as tab:
                 # Another tab or process may have changed the models whenever a tab is opened.
-                build(workspace, [page.load, tab.select])
+                # The hidden tabs wait for that, or they would hold up the first verdict.
+                build(workspace, [tab.select] if number else [page.load, tab.select])
     # Gradio's queue loses the answer to a click made just as its event stream closes, and the page
     # then waits for ever. Plain requests cannot, and long work is in jobs anyway.
     for event in page.fns.values():

@@ -32,7 +32,5 @@ def build(workspace: Workspace, opened: list[object]) -> None:
             galileo: render("galileo_results", **tables),
         }
 
-    # Not as the page loads, where its charts would hold up the first verdict.
-    _, selected = opened
     outputs = [winners, transfer, heat_map, progress_note, progress, galileo]
-    gr.on([selected], show, outputs=outputs, show_progress="hidden")
+    gr.on(opened, show, outputs=outputs, show_progress="hidden")

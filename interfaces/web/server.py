@@ -6,9 +6,14 @@ import socket
 import tempfile
 import threading
 import webbrowser
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from moderation.errors import TactfulError
+
+if TYPE_CHECKING:
+    from interfaces.web.workspace import Workspace
 
 _PORTS = range(7860, 7960)
 
@@ -29,29 +34,34 @@ def serve(host: str, port: int | None, open_browser: bool) -> None:
             GRADIO_TEMP_DIR=str(Path(folder).resolve()), GRADIO_ANALYTICS_ENABLED="False"
         )
         print("Starting Tactful...", flush=True)
-        import uvicorn
-
-        from interfaces.web.page import build_app
-        from interfaces.web.privacy import Privacy
         from interfaces.web.workspace import Workspace
 
-        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-            host, f"[{host}]" if ":" in host else host
-        )
-        url = f"http://{shown}:{listener.getsockname()[1]}"
-        workspace = Workspace(Path(folder).resolve())
-        hosts = {"localhost", "127.0.0.1", "::1", host} if _is_loopback(host) else None
-        app = Privacy(build_app(workspace), hosts, password)
-        config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)
-        print(f"Tactful is running at {url} (Ctrl+C stops it).", flush=True)
-        if open_browser:  # In a thread, because opening a text-mode browser waits for it to end.
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        try:
-            uvicorn.Server(config).run([listener])
-        except KeyboardInterrupt:
-            pass
-        finally:
-            workspace.close()
+        # The models load in a thread from here on, while the page's libraries are imported.
+        with closing(Workspace(Path(folder).resolve())) as workspace, suppress(KeyboardInterrupt):
+            _run(workspace, listener, host, password, open_browser)
+
+
+def _run(
+    workspace: "Workspace",
+    listener: socket.socket,
+    host: str,
+    password: str | None,
+    open_browser: bool,
+) -> None:
+    import uvicorn
+
+    from interfaces.web.page import build_app
+    from interfaces.web.privacy import Privacy
+
+    shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    url = f"http://{shown}:{listener.getsockname()[1]}"
+    hosts = {"localhost", "127.0.0.1", "::1", host} if _is_loopback(host) else None
+    app = Privacy(build_app(workspace), hosts, password)
+    config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=1)
+    print(f"Tactful is running at {url} (Ctrl+C stops it).", flush=True)
+    if open_browser:  # In a thread, because opening a text-mode browser waits for it to end.
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    uvicorn.Server(config).run([listener])
 
 
 def _is_loopback(host: str) -> bool:

@@ -9,7 +9,7 @@ of auditing does not bias the figure.
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from scipy.stats import hypergeom
+import scipy  # It loads `stats` on first use, so the app starts sooner.
 
 from moderation.batches.batch import POSTS_AND_DECISIONS, Batch, details_in
 
@@ -78,9 +78,9 @@ def _interval(population: int, drawn: int, hits: int) -> tuple[int, int]:
     totals = range(population + 1)
 
     def is_enough(total: int) -> bool:
-        return bool(hypergeom.sf(hits - 1, population, total, drawn) > _TAIL)
+        return bool(scipy.stats.hypergeom.sf(hits - 1, population, total, drawn) > _TAIL)
 
     def is_too_many(total: int) -> bool:
-        return bool(hypergeom.cdf(hits, population, total, drawn) <= _TAIL)
+        return bool(scipy.stats.hypergeom.cdf(hits, population, total, drawn) <= _TAIL)
 
     return bisect_left(totals, True, key=is_enough), bisect_left(totals, True, key=is_too_many) - 1
