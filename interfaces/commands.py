@@ -3,7 +3,7 @@
 import json
 import sys
 from argparse import Namespace
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
 from tqdm import tqdm
@@ -67,7 +67,7 @@ def evaluate(options: Namespace) -> None:
             options.mode,
         )
     _announce(store, table, column, language)
-    measurement = replace(result.measurement(options.input.name), mode=options.mode)
+    measurement = result.measurement(options.input.name)
     if options.json:
         details = asdict(result) | {"confusion": result.confusion.tolist()}
         print(json.dumps(asdict(measurement) | details, indent=2))

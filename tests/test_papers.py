@@ -137,10 +137,27 @@ def test_training_stops_when_the_validation_loss_does_not_fall(folder, tmp_path,
     assert max(done for stage, done, _ in stages if stage.startswith("Training")) == 15
 
 
-def test_padding_changes_no_state(folder):
-    encoder = HubEncoder(str(folder / "backbone"), Hardware("cpu", "float32"), whole=False)
-    rows, weights = encoder.tokens(["idiot", "what a lovely day"]), encoder.new_weights(0)
-    torch.testing.assert_close(encoder(rows, weights)[:1], encoder(rows[:1], weights))
+@pytest.mark.parametrize("whole", [False, True])
+def test_neither_padding_nor_pieces_change_a_state(folder, whole):
+    encoder = HubEncoder(str(folder / "backbone"), Hardware("cpu", "float32"), whole)
+    rows = encoder.tokens(["idiot", "what a lovely day", "what a lovely day " * 20])
+    weights = encoder.new_weights(0)
+    with torch.no_grad():
+        alone = torch.cat([encoder([row], weights) for row in rows])
+        torch.testing.assert_close(encoder(rows, weights), alone, atol=1e-4, rtol=1e-4)
+
+
+def test_leaving_unused_token_vectors_out_of_training_changes_no_weight(
+    folder, tmp_path, monkeypatch
+):
+    def trained(work):
+        lesson = Study(folder, work, EXACT, 20, tiny.quiet, LANGUAGES).alone("da", 20, False)
+        torch.manual_seed(0)  # For the pooler, which the file lacks.
+        return HubTrainer(str(folder / "backbone"), EXACT, work, tiny.quiet).network(lesson).adapter
+
+    narrowed = trained(tmp_path / "narrowed")
+    monkeypatch.setattr(hub_trainer, "_narrowed", lambda start, rows, name: (start, rows, replace))
+    torch.testing.assert_close(narrowed, trained(tmp_path / "all"), atol=2e-6, rtol=0)
 
 
 def test_an_encoder_that_cannot_be_loaded_gets_a_clear_error(tmp_path):

@@ -23,6 +23,7 @@ class Evaluation:
     confusion: np.ndarray  # [true class, predicted class]
     unlabelled: int = 0
     unscored: int = 0
+    mode: Mode = "default"
 
     @property
     def precision(self) -> np.ndarray:
@@ -48,6 +49,7 @@ class Evaluation:
             weighted_f1=estimate((f1 * tables.sum(2)).sum(1) / rows),
             caught=round(float(counts[1:, 1:].sum() / counts[1:].sum()), 4),
             false_alarms=round(float(counts[0, 1:].sum() / counts[0].sum()), 4),
+            mode=self.mode,
         )
 
 
@@ -87,7 +89,7 @@ def evaluate(
             ] += 1
     _check_both_kinds(np.flatnonzero(confusion.sum(1)).tolist(), "No row with readable text")
     return Evaluation(
-        classes, confusion, len(labels) - len(truths), len(truths) - int(confusion.sum())
+        classes, confusion, len(labels) - len(truths), len(truths) - int(confusion.sum()), mode
     )
 
 

@@ -70,7 +70,8 @@ class HubEncoder:
         ids = torch.tensor([token for row in rows for token in row], device=device)
         table = weights.get(self.vocabulary, self._model.get_input_embeddings().weight)
         vectors = table[ids].split([len(row) for row in rows])
-        pieces = _little_padded(vectors) if device == "cpu" else [vectors]
+        # The paper's batches are not grouped by length, so most of each would be padding.
+        pieces = _little_padded(vectors) if self._whole and device == "cpu" else [vectors]
         return torch.cat([self._pooled(piece, weights) for piece in pieces])
 
     def _pooled(self, vectors: Sequence[torch.Tensor], weights: Adapter) -> torch.Tensor:

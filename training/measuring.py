@@ -62,4 +62,4 @@ class _Tests:
             mode=mode,
             states=self._states,
         )
-        return replace(result.measurement(f"{corpus.title}, test split"), mode=mode)
+        return result.measurement(f"{corpus.title}, test split")

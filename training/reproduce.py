@@ -73,6 +73,7 @@ class Reproduction:
         self._backbone, self._report = backbone, report
         self._hardware, self._teachers = best_hardware(), Teachers(teachers, work, report)
         self._splits = cache(partial(corpora.train_and_dev, root))
+        self._mixture = cache(lambda one: one.mixture(root))
 
     def build(self, recipes: Sequence[Recipe]) -> None:
         self._work.mkdir(parents=True, exist_ok=True)
@@ -110,7 +111,7 @@ class Reproduction:
         ranges: Ranges,
     ) -> Network:
         this = recipe.rounds[number]
-        examples = [example for part in this.mixture(self._root) for example in part.examples]
+        examples = [example for part in self._mixture(this) for example in part.examples]
         if this is recipe.rounds[-1]:
             examples = joined(examples, [e for one in asked.values() for e in one.examples])
             heads = {name: new_head(self._backbone, len(CATEGORIES[name])) for name in asked}
@@ -150,7 +151,7 @@ class Reproduction:
             for mode, taps in depths.items():
                 heads[f"{name}.{mode}"] = fit_category(name, one, states[:, :taps], dev[:, :taps])
 
-        parts = [part for one in recipe.rounds for part in one.mixture(self._root)]
+        parts = [part for one in recipe.rounds for part in self._mixture(one)]
         heads_file = heads_bytes(heads, ngrams)
         card = ModelCard(
             format=FORMAT,

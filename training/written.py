@@ -4,7 +4,6 @@ A frame is a sentence with a gap for an identity: `{many}`, `{one}`, or `{other}
 form that a language's grammar needs. Every identity so appears in both classes.
 """
 
-import csv
 import random
 from pathlib import Path
 
@@ -21,7 +20,7 @@ _FOLDER = assets.FOLDER / "written"
 
 def everyday_sentences() -> list[tuple[str, Post]]:
     """Each with its language."""
-    rows = _rows(_FOLDER / "sentences.csv")
+    rows = assets.rows_of(_FOLDER / "sentences.csv")
     return [(row["language"], Post(normalise(row["text"]), row["label"])) for row in rows]
 
 
@@ -29,16 +28,11 @@ def identity_sentences(
     frames: Path = _FOLDER / "frames.csv", each: int = 4
 ) -> list[tuple[str, Post]]:
     """Every frame, filled with `each` of its language's identities."""
-    identities, draw, found = _rows(_FOLDER / "identities.csv"), random.Random(0), []
-    for frame in _rows(frames):
+    identities, draw, found = assets.rows_of(_FOLDER / "identities.csv"), random.Random(0), []
+    for frame in assets.rows_of(frames):
         fitting = [one for one in identities if one["language"] == frame["language"]]
         for identity in draw.sample(fitting, each):
             text = frame["text"].format_map(identity)
             post = Post(normalise(text[0].upper() + text[1:]), frame["label"])
             found.append((frame["language"], post))
     return list(dict.fromkeys(found))
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))

@@ -62,12 +62,12 @@ class Batch:
             ) as db,
         ):
             db.row_factory = sqlite3.Row
-            if _version(db) > SCHEMA_VERSION:
+            if (version := _version(db)) > SCHEMA_VERSION:
                 raise TactfulError("This batch was made by a newer Tactful. Upgrade to open it.")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA temp_store = MEMORY")  # No text may be left outside the folder.
             db.execute("PRAGMA mmap_size = 2000000000")  # A filtered queue reads all over the file.
-            if _version(db) < SCHEMA_VERSION:
+            if version < SCHEMA_VERSION:
                 _migrate(db)
             with db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -59,11 +59,13 @@ class Published:
 
 def read_results(experiment: str, folder: Path = FOLDER) -> list[Result]:
     path = folder / f"{experiment}.csv"
-    return TypeAdapter(list[Result]).validate_python(_rows(path)) if path.exists() else []
+    return TypeAdapter(list[Result]).validate_python(assets.rows_of(path)) if path.exists() else []
 
 
 def published() -> list[Published]:
-    return TypeAdapter(list[Published]).validate_python(_rows(assets.FOLDER / "published.csv"))
+    return TypeAdapter(list[Published]).validate_python(
+        assets.rows_of(assets.FOLDER / "published.csv")
+    )
 
 
 def record(experiment: str, found: Iterable[Result], folder: Path) -> None:
@@ -80,8 +82,3 @@ def record(experiment: str, found: Iterable[Result], folder: Path) -> None:
         writer = csv.DictWriter(file, [one.name for one in fields(Result)], lineterminator="\n")
         writer.writeheader()
         writer.writerows(map(asdict, order))
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return [{key: cell for key, cell in row.items() if cell} for row in csv.DictReader(file)]
