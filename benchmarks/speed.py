@@ -125,9 +125,9 @@ if __name__ == "__main__":
     brief = [text for text in dict.fromkeys(mixed.text) if len(text) <= _SHORT][:30]
     forum = pd.read_csv(corpora / "toxicspans_en" / "dev.csv").text
     long = [text for text in forum if len(text) > 500][:50]
-    some = brief + list(mixed.text[-270:])
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TACTFUL_HOME"] = scratch
-        time_page(some, brief, Path(scratch))
+        time_page(list(mixed.text[:1_000]), brief, Path(scratch))
         time_commands(mixed, long, Path(scratch))
-        time_python(some, brief, long)  # Last, since a child's peak memory starts at its parent's.
+        # Last, since a child's peak memory starts at its parent's.
+        time_python(brief + list(mixed.text[-270:]), brief, long)

@@ -52,16 +52,28 @@ def test_a_score_does_not_jump_at_an_exits_bound():
     assert np.abs(np.diff(found)).max() < 0.005
 
 
-def test_fitted_exits_spare_most_rows_and_change_few_verdicts():
+def fitted(caution):
+    """The share of rows that leave early, and the share whose flag changes."""
     draw = np.random.default_rng(0)
     last = draw.normal(-2, 3, 4_000)
     logits = np.stack([2 * (last + draw.normal(0, 1, 4_000)) + 1, last], 1)
     evidence = torch.zeros(4_000, 3, 2)
     evidence[:, :2, 1] = torch.tensor(logits)
-    exits = fit_exits(evidence, WHOLE, {"default": Caution(2.0, -2, -2)})
-    profile = Profile("h", PROFILE.labels, "", WHOLE, exits=exits)
-    assert scores(logits[:, :1], "default", profile)[1].mean() > 0.5
-    assert ((scores(logits, "default", profile)[0] > 0.5) != (last > 0)).mean() < 0.005
+    profile = replace(PROFILE, exits=fit_exits(evidence, WHOLE, {"default": caution}))
+    changed = (scores(logits, "default", profile)[0] > 0.5) != (last > 0)
+    return scores(logits[:, :1], "default", profile)[1].mean(), changed.mean()
+
+
+def test_fitted_exits_spare_most_rows_and_change_few_verdicts():
+    early, changed = fitted(Caution(2.0, -2, -2))
+    assert early > 0.5
+    assert changed < 0.005
+
+
+def test_a_margin_widens_until_the_flags_agree():
+    early, changed = fitted(Caution(0.1, -2, -2, agreement=0.99))
+    assert early > 0.5
+    assert changed < 0.01 < fitted(Caution(0.1, -2, -2))[1]
 
 
 @pytest.mark.parametrize("mode", ["default", "fast"])

@@ -8,6 +8,7 @@ import pytest
 import tiny
 import torch
 
+from benchmarks import result_tables
 from interfaces.web import result_charts
 from interfaces.web.views import render
 from moderation import TactfulError
@@ -192,3 +193,20 @@ def test_each_cell_stands_beside_its_own_published_figure():
         if one.ours.language == "da"
     }
     assert (beside[XLM_R, "transfer"], beside[BERT, "scratch"]) == ([0.83], [0.8])
+
+
+@pytest.mark.parametrize("experiment", results.EXPERIMENTS)
+def test_each_shipped_figure_follows_from_its_counts(experiment):
+    rows = comparisons(experiment)
+    assert rows
+    for row in rows:
+        if row.ours.status == "run":
+            assert row.ours.macro_f1 == pytest.approx(row.by_class.f1.mean(), abs=1e-4)
+        else:
+            assert (row.ours.status, row.ours.macro_f1) == ("not run", None)
+
+
+def test_the_docs_show_the_shipped_results():
+    doc = result_tables.DOC.read_text(encoding="utf-8")
+    assert doc.count("<!-- table:") == 4
+    assert result_tables.renewed(doc) == doc
