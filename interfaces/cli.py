@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a column's script.
-    gc.set_threshold(50_000)  # Importing torch and Gradio would set off a second of collections.
+    gc.set_threshold(50_000)  # Importing torch and Gradio would set off many collections.
     # Being told to stop then cleans up as Ctrl+C does, and leaves no users' text behind.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:

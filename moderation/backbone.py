@@ -115,7 +115,7 @@ class Backbone:
         """The input vectors of all rows, end to end, without padding."""
         ids = torch.tensor([token for row in rows for token in row])
         places = torch.tensor([place for row in rows for place in range(len(row))])
-        # Mapped anew for every few tokens. Each can bring 2 MB of this 1 GB table into memory.
+        # Mapped anew for every few tokens, or much of this 1 GB table would come into memory.
         unique, order = ids.unique(return_inverse=True)
         table = "embeddings.word_embeddings.weight"
         vectors = torch.cat([self._read(table)[some] for some in unique.split(_MAPPED_TOKENS)])
