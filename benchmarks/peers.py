@@ -1,6 +1,7 @@
 """Tactful beside the usual tools, in turn, on the same posts: python -m benchmarks.peers CORPORA"""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -19,13 +20,13 @@ _PEERS = {
 }
 
 
-def main(root: Path, rows: int, folder: Path) -> None:
+def main(root: Path, rows: int, onnx_python: Path, folder: Path) -> None:
     posts, source, sample = mixed_posts(root, rows), folder / "posts.csv", folder / "sample.csv"
     posts.to_csv(source, index=False)
     posts[:_DEEPOFFENSE_ROWS].to_csv(sample, index=False)
     kept = user_cache_path("tactful", appauthor=False, ensure_exists=True)
     if not (kept / "int8.onnx").exists():
-        timed("-m", "benchmarks.peer_tools", "export", sample, kept)
+        timed("-m", "benchmarks.peer_tools", "export", sample, kept, python=onnx_python)
     timed(APP, "score", sample, "-o", folder / "out.csv")  # Any download happens here.
 
     print(f"{len(posts):,} posts; whole processes, start-up included\n")
@@ -34,7 +35,8 @@ def main(root: Path, rows: int, folder: Path) -> None:
     rates = []
     for name, title in _PEERS.items():
         sampled = name == "deepoffense"
-        run = timed("-m", "benchmarks.peer_tools", name, sample if sampled else source, kept)
+        arguments = "-m", "benchmarks.peer_tools", name, sample if sampled else source, kept
+        run = timed(*arguments, python=onnx_python if name == "onnx" else sys.executable)
         further = float(run.output) * (len(posts) / _DEEPOFFENSE_ROWS - 1) if sampled else 0
         rates.append(len(posts) / (run.seconds + further))
         print(f"| {title} | {rates[-1]:.1f} | {run.peak_gb:.1f} GB | | | | |", flush=True)
@@ -55,6 +57,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--rows", type=int, default=3_000)
+    parser.add_argument("--onnx-python", type=Path, required=True, help="one with onnxruntime")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(options.corpora, options.rows, Path(scratch))
+        main(options.corpora, options.rows, options.onnx_python, Path(scratch))

@@ -27,11 +27,11 @@ class Timed:
     output: str
 
 
-def timed(*arguments: object) -> Timed:
+def timed(*arguments: object, python: object = sys.executable) -> Timed:
     """Run Python with these arguments."""
     began = time.perf_counter()
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        command = [sys.executable, *map(str, arguments)]
+        command = [str(python), *map(str, arguments)]
         _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, stderr=errors).pid, 0)
         seconds = time.perf_counter() - began
         output.seek(0)

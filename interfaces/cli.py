@@ -14,6 +14,8 @@ from typing import NoReturn, get_args
 
 from moderation.errors import TactfulError
 from moderation.prediction import Categorize
+lazy from interfaces import commands
+lazy from interfaces.web.server import serve
 
 _PARTS = ("models", "transfer", "progress", "joint", "distillation", "ensemble")
 
@@ -34,12 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         if options.command is None:
-            from interfaces.web.server import serve
-
             serve(options.host, options.port, open_browser=not options.no_browser)
         else:
-            from interfaces import commands
-
             getattr(commands, options.command)(options)
     except TactfulError as error:
         return _fail(str(error))

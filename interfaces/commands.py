@@ -16,6 +16,23 @@ from moderation.tables.columns import posts, text_column
 from moderation.tables.reading import ReadOptions, read_table
 from moderation.tables.table import Table, counted
 from moderation.tables.writing import check_target, write_table
+lazy from moderation.backbone import Backbone
+lazy from moderation.labelling import label_table
+lazy from moderation.moderator import Moderator
+lazy from moderation.sharing import export_model, import_model
+lazy from training import evaluation
+lazy from training.dataset import to_dataset
+lazy from training.hub_trainer import ADAPTER, EXACT
+lazy from training.labels import label_column
+lazy from training.measuring import measure
+lazy from training.outcome import keep
+lazy from training.papers import experiments, results
+lazy from training.papers.study import Study
+lazy from training.preparation import estimate_seconds
+lazy from training.recipes import RECIPES, XLM_R_LARGE
+lazy from training.reproduce import Reproduction, check_corpora
+lazy from training.retrain import Plan, retrain
+lazy from training.thorough import Loss
 
 
 def score(options: Namespace) -> None:
@@ -27,9 +44,6 @@ def score(options: Namespace) -> None:
     table, column = _read(options)
     check_target(table, target)
     _announce(store, table, column, language)
-
-    from moderation.labelling import label_table
-    from moderation.moderator import Moderator
 
     with _Bars() as bars:
         labelled = label_table(
@@ -46,15 +60,10 @@ def score(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    from training.labels import label_column
-
     store = ModelStore()
     language = languages.resolve(options.language, store.languages)
     table, column = _read(options)
     labels_at = label_column(table, column, options.label_column)
-
-    from moderation.moderator import Moderator
-    from training import evaluation
 
     with _Bars() as bars:
         result = evaluation.evaluate(
@@ -76,9 +85,6 @@ def evaluate(options: Namespace) -> None:
 
 
 def train(options: Namespace) -> None:
-    from training.dataset import to_dataset
-    from training.labels import label_column
-
     store = ModelStore()
     language = languages.resolve_new(options.language, store.languages)
     store.card(options.start)
@@ -87,12 +93,6 @@ def train(options: Namespace) -> None:
     dataset = to_dataset(table, column, labels_at, options.offensive)
     _announce(store, table, column, languages.AUTO)
     print(*wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
-
-    from moderation.moderator import Moderator
-    from training.outcome import keep
-    from training.preparation import estimate_seconds
-    from training.retrain import Plan, retrain
-    from training.thorough import Loss
 
     def show_loss(loss: Loss) -> None:
         if loss.held_out:
@@ -124,13 +124,9 @@ def models(options: Namespace) -> None:
         language = languages.resolve(options.roll_back, store.languages)
         print(wording.now_in_use(own_models.roll_back(store, language), language))
     elif options.export:
-        from moderation.sharing import export_model
-
         export_model(store, options.export[0], Path(options.export[1]))
         print(f"Wrote {options.export[1]}")
     elif options.import_:
-        from moderation.sharing import import_model
-
         name = import_model(store, options.import_)
         print(wording.now_in_use(name, *store.again().card(name).profiles))
     else:
@@ -138,10 +134,6 @@ def models(options: Namespace) -> None:
 
 
 def reproduce(options: Namespace) -> None:
-    from training.hub_trainer import ADAPTER, EXACT
-    from training.papers import experiments, results
-    from training.papers.study import Study
-
     parts = options.only or ["models", *experiments.RECIPES]
     checkpoints = options.checkpoints or home() / "checkpoints"
     with _Bars() as bars:
@@ -163,12 +155,7 @@ def reproduce(options: Namespace) -> None:
         print(f"The results are in {folder}.")
 
 
-def _rebuild_models(corpora: Path, output: Path | None, checkpoints: Path, bars: "_Bars") -> None:
-    from moderation.backbone import Backbone
-    from training.measuring import measure
-    from training.recipes import RECIPES, XLM_R_LARGE
-    from training.reproduce import Reproduction, check_corpora
-
+def _rebuild_models(corpora: Path, output: Path | None, checkpoints: Path, bars: _Bars) -> None:
     check_corpora(corpora)
     output = output or home() / "reproduced"
     output.mkdir(parents=True, exist_ok=True)
@@ -200,7 +187,7 @@ class _Bars:
     def __init__(self) -> None:
         self._bar: tqdm | None = None
 
-    def __enter__(self) -> "_Bars":
+    def __enter__(self) -> _Bars:
         return self
 
     def __exit__(self, *details: object) -> None:

@@ -5,18 +5,16 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from moderation.errors import TactfulError
-
-Result = TypeVar("Result")
 
 
 class _CancelledError(Exception):
     pass
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     """Runs `work` in a thread at once. `work` reports how many of `total` units are done."""
 
     def __init__(

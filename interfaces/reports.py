@@ -1,10 +1,7 @@
 """Results as plain text, for the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from interfaces import wording
 from moderation.cards import GENERAL, DataCredit, Measurement, ModelCard
@@ -12,12 +9,10 @@ from moderation.languages import name_of
 from moderation.prediction import CATEGORIES
 from moderation.store import ModelStore
 from moderation.tables.table import Note, counted
-
-if TYPE_CHECKING:  # These import torch, which listing the models does not need.
-    from moderation.labelling import Labelled
-    from training.evaluation import Evaluation
-    from training.outcome import Outcome
-    from training.papers.results import Result
+lazy from moderation.labelling import Labelled
+lazy from training.evaluation import Evaluation
+lazy from training.outcome import Outcome
+lazy from training.papers.results import Result
 
 
 def note(found: Note) -> str:
@@ -123,4 +118,4 @@ def _language(code: str) -> str:
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)

@@ -1,22 +1,17 @@
 """Figures in a moderator's words, the same on the page and on the command line."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from moderation.cards import Label, Measurement
 from moderation.languages import name_of
 from moderation.tables.table import counted
-
-if TYPE_CHECKING:  # These import torch, which listing the models does not need.
-    from moderation.batches.audit import Missed
-    from moderation.batches.batch import Details
-    from moderation.batches.queues import Post
-    from moderation.batches.summary import Reviewed
-    from moderation.prediction import Prediction
-    from training.dataset import Dataset
-    from training.outcome import Outcome
+lazy from moderation.batches.audit import Missed
+lazy from moderation.batches.batch import Details
+lazy from moderation.batches.queues import Post
+lazy from moderation.batches.summary import Reviewed
+lazy from moderation.prediction import Prediction
+lazy from training.dataset import Dataset
+lazy from training.outcome import Outcome
 
 _FEWEST_AUDITED = 20
 CATEGORIES = {

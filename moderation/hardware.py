@@ -39,7 +39,7 @@ class Hardware:
         """How many to hold at once. One takes 210 MB in int8, and 860 MB in float32."""
         return 2 if self.precision == "float32" else 3
 
-    def for_training(self) -> "Hardware":
+    def for_training(self) -> Hardware:
         """Gradients would underflow in float16 without loss scaling."""
         return Hardware(self.device, "float32") if self.precision == "float16" else self
 

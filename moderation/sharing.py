@@ -71,7 +71,7 @@ def _works(card: ModelCard, files: dict[str, bytes], ours: Model) -> bool:
         [(language, profile)] = card.profiles.items()
         states = torch.ones(1, len(card.backbone.taps), ours.heads[GENERAL].weight.shape[2])
         chances = model.logits(language, states, ["text"]).softmax(1)
-    except (SafetensorError, KeyError, ValueError, RuntimeError, IndexError):
+    except SafetensorError, KeyError, ValueError, RuntimeError, IndexError:
         return False
     theirs = {**model.adapter, **model.ranges}
     taps, layers = card.backbone.taps, card.backbone.layers

@@ -79,14 +79,14 @@ class ModelStore:
         self._add_own()
         self.languages = sorted(self._routes.keys() - {GENERAL}, key=name_of)
 
-    def again(self) -> "ModelStore":
+    def again(self) -> ModelStore:
         return ModelStore(self._shipped, self.own_folder, self._serving)
 
     def serving(self) -> dict[str, str]:
         """The name of each language's model."""
         return {language: route.card.name for language, route in self._routes.items()}
 
-    def pinned(self, serving: Mapping[str, str]) -> "ModelStore":
+    def pinned(self, serving: Mapping[str, str]) -> ModelStore:
         """As this store, with the routes of an earlier `serving` whose models still exist."""
         store = copy(self)
         store._routes = {

@@ -15,8 +15,10 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(autouse=True, scope="session")
-def own_settings(tmp_path_factory):
+def own_settings(tmp_path_factory, pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
+        # Warnings are errors in the processes that tests start, too.
+        patch.setenv("PYTHONWARNINGS", ",".join(pytestconfig.getini("filterwarnings")))
         for name in ("TACTFUL_MODELS", "TACTFUL_PASSWORD", "TACTFUL_PRECISION"):
             patch.delenv(name, raising=False)
         patch.setenv("TACTFUL_HOME", str(tmp_path_factory.mktemp("home")))

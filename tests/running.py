@@ -45,4 +45,5 @@ class App:
     def __exit__(self, *details):
         if self.process.poll() is None:
             self.stop()
+        self.http.close()
         self._scratch.cleanup()

@@ -21,7 +21,8 @@ from training.papers import experiments, galileo, results
 from training.papers.comparison import Comparison, comparisons
 from training.papers.study import BERT, XLM_R, Language, Study, languages_in
 
-QUICK = Method("adapter", Schedule(rate=1e-2, head_rate=2e-2))
+# At a higher rate the tiny encoder collapses on many seeds.
+QUICK = Method("adapter", Schedule(rate=3e-3, head_rate=2e-2, batch_size=8))
 BINARY = Language(tiny.BINARY, tiny.BINARY)
 THREE_WAY = Language(tiny.THREE_WAY, tiny.THREE_WAY, ("NAG", "CAG", "OAG"))
 LANGUAGES = {"en": BINARY, "da": BINARY, "bn": THREE_WAY}

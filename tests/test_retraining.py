@@ -260,6 +260,7 @@ def killed_at(step, work):
     return os.waitpid(child, 0)[1] != 0
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")  # The child only writes.
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_kill_at_any_file_operation_leaves_the_old_model_or_the_new(moderator, train, home):
     outcome, serving = train(), []

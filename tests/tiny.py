@@ -162,7 +162,7 @@ def _tiny_recipe(recipe):
         )
         for language, one in recipe.audiences.items()
     }
-    schedule = Schedule(epochs=6 // len(heads), rate=1e-2, head_rate=2e-2)
+    schedule = Schedule(epochs=6 // len(heads), rate=3e-3, head_rate=2e-2)
     rounds = (Round(mixture, schedule),) * len(recipe.rounds)
     questions = QUESTIONS if recipe.questions else ()
     return replace(

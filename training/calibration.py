@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 import torch
 from scipy.special import log_softmax, softmax
+lazy from sklearn.metrics import roc_auc_score
 
 from moderation.cards import Calibration
 from moderation.errors import TactfulError
@@ -53,8 +54,6 @@ def fit_blend(
 
 def calibrate(evidence: torch.Tensor, labels: Sequence[int]) -> Calibration:
     """Weigh the last tap against the n-grams. `evidence` is from `moderation.model.evidence`."""
-    from sklearn.metrics import roc_auc_score  # Slow to import.
-
     blend = fit_blend(evidence[:, -2:], labels, prior=(0.5, 0.0), strength=1.0)
     scores = 1 - blend.chances(evidence[:, -2:])[:, 0]
     if (auc := roc_auc_score(np.array(labels) > 0, scores)) < _COLLAPSED_AUC:

@@ -24,7 +24,7 @@ from training.teachers import Teachers, evened
 
 _TEACHERS_ROWS, _LABELLED_SHARE = 2_400, 0.64
 _SOFT_ROWS = slice(450, 3_000)
-_FREEDOMS = (0.00003, 0.0001, 0.0003)
+_PENALTIES = (33_333, 10_000, 3_333)
 _WEIGHT = 0.6  # Beside the flag, which matters more.
 _OFFSETS = np.linspace(-2, 2, 17)
 
@@ -95,8 +95,8 @@ def fit_category(
     rows, labels = chances.nonzero()
     cells = classes * np.array([CATEGORIES[name].index(post.label) for post in lessons.dev])
     found = []
-    for freedom in _FREEDOMS:
-        head = fit_head(states[rows], labels, freedom, chances[rows, labels])
+    for penalty in _PENALTIES:
+        head = fit_head(states[rows], labels, penalty, chances[rows, labels])
         logits = head(dev_states).sum(1).numpy()
         for offsets in product([0.0], *[_OFFSETS] * (classes - 1)):
             counts = np.bincount(cells + (logits + offsets).argmax(1), minlength=classes**2)

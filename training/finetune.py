@@ -34,7 +34,7 @@ class Example:
     head: str
     label: int | tuple[float, ...]  # A class, or a teacher's chance of each.
     weight: float = 1.0
-    also: tuple["Example", ...] = ()  # Other heads' questions about the same text.
+    also: tuple[Example, ...] = ()  # Other heads' questions about the same text.
 
     def chances(self, classes: int) -> tuple[float, ...]:
         if isinstance(self.label, tuple):
@@ -47,7 +47,7 @@ class Network:
     adapter: Adapter
     heads: Mapping[str, Head]
 
-    def halved(self) -> "Network":
+    def halved(self) -> Network:
         """In the precision that adapters are stored in."""
         return Network({name: one.half() for name, one in self.adapter.items()}, self.heads)
 

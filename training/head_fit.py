@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+lazy from sklearn.linear_model import LogisticRegression
 
 from moderation.heads import Head
 
@@ -9,17 +10,15 @@ _TAPS = 3
 
 
 def fit_head(
-    states: torch.Tensor, labels: np.ndarray, freedom: float, weights: np.ndarray | None = None
+    states: torch.Tensor, labels: np.ndarray, penalty: float, weights: np.ndarray | None = None
 ) -> Head:
-    """One logistic regression over the last three taps. `freedom` is scikit-learn's C.
+    """One logistic regression over the last three taps. `penalty` is its L2 strength.
 
     The mean state gets logits of zero. The classes' offsets are for held-out rows to set.
     """
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
     x = states[:, -_TAPS:].flatten(1)
     mean, spread = x.mean(0), x.std(0) + 1e-4
-    fitted = LogisticRegression(C=freedom, class_weight="balanced", max_iter=200)
+    fitted = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=200)
     fitted.fit(((x - mean) / spread).numpy(), labels, weights)
     coefficients = torch.from_numpy(fitted.coef_).float()
     if len(coefficients) == 1:

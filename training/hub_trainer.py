@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -15,9 +14,7 @@ from moderation.files import replacing
 from moderation.hardware import best_hardware
 from moderation.heads import Head
 from training.finetune import Example, Network, Run, Schedule, fingerprint
-
-if TYPE_CHECKING:
-    from training.hub_encoder import HubEncoder
+lazy from training.hub_encoder import HubEncoder
 
 # Told the stage's name, and how many of its units are done, of how many.
 Report = Callable[[str, float, int], None]
@@ -45,7 +42,7 @@ class Lesson:
     title: str
     examples: Sequence[Example]
     classes: int
-    start: "Lesson | None" = None
+    start: Lesson | None = None
     schedule: Schedule | None = None  # By default, the method's.
 
 
@@ -55,9 +52,7 @@ class HubTrainer:
         self._hardware = best_hardware().for_training()
 
     @cached_property
-    def _encoder(self) -> "HubEncoder":
-        from training.hub_encoder import HubEncoder  # transformers takes seconds to import.
-
+    def _encoder(self) -> HubEncoder:
         return HubEncoder(self.backbone, self._hardware, self.method.whole)
 
     def chances(self, lesson: Lesson, texts: Sequence[str]) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+lazy from sklearn.linear_model import LogisticRegression
 
 from moderation.ngrams import BUCKETS, features
 
@@ -19,8 +20,6 @@ def ngram_matrix(texts: Sequence[str]) -> sparse.csr_array:
 
 def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
-    from sklearn.linear_model import LogisticRegression  # Slow to import.
-
     weights = np.zeros((BUCKETS, y.max()), dtype=np.float16)
     shared = np.flatnonzero(np.bincount(x.indices) >= 2)
     if not len(shared):
@@ -29,7 +28,8 @@ def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     # Scaling each n-gram by how one-sided it is (NB-SVM, Wang and Manning 2012) lets a rare insult
     # outweigh common words.
     scale = np.max([np.abs(_log_share(x[y == c]) - _log_share(x[y != c])) for c in set(y)], 0)
-    fitted = LogisticRegression(C=6.0, max_iter=300).fit(x @ sparse.diags_array(scale), y).coef_
+    regression = LogisticRegression(alpha=1 / 6, max_iter=300)
+    fitted = regression.fit(x @ sparse.diags_array(scale), y).coef_
     against_harmless = fitted if len(fitted) == 1 else fitted[1:] - fitted[0]
     weights[shared] = (against_harmless * scale).T
     return weights

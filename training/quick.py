@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 import torch
+lazy from sklearn.model_selection import StratifiedKFold
 
 from moderation.heads import Head
 from training.calibration import Blend, best_threshold, fit_blend
@@ -21,7 +22,7 @@ FOLDS = 5
 # they are held there: on 50 rows, free weights would follow the noise.
 _PRIOR = (0.4, 0.6, 0.6)
 _PRIOR_STRENGTH = 5.0
-_HEAD_C = 0.003
+_HEAD_PENALTY = 1 / 0.003
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,6 @@ class HeldOut:
 
 def folds(labels: Sequence[int], seed: int) -> np.ndarray:
     """Each row's fold, with every class spread evenly."""
-    from sklearn.model_selection import StratifiedKFold  # Slow to import.
-
     result = np.zeros(len(labels), dtype=int)
     splits = StratifiedKFold(FOLDS, shuffle=True, random_state=seed).split(labels, labels)
     for fold, (_, rows) in enumerate(splits):
@@ -118,5 +117,5 @@ class QuickFit:
     def _learn(self, rows: np.ndarray) -> Learned:
         self._on_fit()
         labels = self._labels[rows]
-        head = fit_head(self._states[rows], labels, _HEAD_C)
+        head = fit_head(self._states[rows], labels, _HEAD_PENALTY)
         return Learned(head, fit_ngrams(self._words[rows], labels))

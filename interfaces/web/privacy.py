@@ -99,7 +99,7 @@ def _refuse_body(body: bytes) -> Response | None:
 
     try:
         json.loads(body or b"{}", object_hook=check)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return PlainTextResponse("Tactful takes uploaded files, and does not fetch addresses.", 403)
     return None
 

@@ -8,12 +8,13 @@ import threading
 import webbrowser
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import uvicorn
 
 from moderation.errors import TactfulError
-
-if TYPE_CHECKING:
-    from interfaces.web.workspace import Workspace
+lazy from interfaces.web.page import build_app
+lazy from interfaces.web.privacy import Privacy
+lazy from interfaces.web.workspace import Workspace
 
 _PORTS = range(7860, 7960)
 
@@ -29,30 +30,24 @@ def serve(host: str, port: int | None, open_browser: bool) -> None:
         _listen(host, port) as listener,
         tempfile.TemporaryDirectory(prefix="tactful-", ignore_cleanup_errors=True) as folder,
     ):
-        # Gradio reads these on import. Its default cache is shared by every app on the machine.
+        # Gradio reads these on its lazy import.
+        # Its default cache is shared by every app on the machine.
         os.environ.update(
             GRADIO_TEMP_DIR=str(Path(folder).resolve()), GRADIO_ANALYTICS_ENABLED="False"
         )
         print("Starting Tactful...", flush=True)
-        from interfaces.web.workspace import Workspace
-
         # The models load in a thread from here on, while the page's libraries are imported.
         with closing(Workspace(Path(folder).resolve())) as workspace, suppress(KeyboardInterrupt):
             _run(workspace, listener, host, password, open_browser)
 
 
 def _run(
-    workspace: "Workspace",
+    workspace: Workspace,
     listener: socket.socket,
     host: str,
     password: str | None,
     open_browser: bool,
 ) -> None:
-    import uvicorn
-
-    from interfaces.web.page import build_app
-    from interfaces.web.privacy import Privacy
-
     shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     url = f"http://{shown}:{listener.getsockname()[1]}"
     hosts = {"localhost", "127.0.0.1", "::1", host} if _is_loopback(host) else None

@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 from moderation import prediction
@@ -108,8 +108,7 @@ def _fill(db: sqlite3.Connection, table: Table, text_column: int) -> int:
             counts[1] += 1
             yield (number, post, packed(row)), (number, folded(text)) if counts[1] == 1 else None
 
-    remaining = rows()
-    while page := list(islice(remaining, 1_000)):
+    for page in batched(rows(), 1_000, strict=False):
         db.executemany("INSERT INTO rows VALUES (?, ?, ?)", (row for row, _ in page))
         db.executemany("INSERT INTO search VALUES (?, ?)", (text for _, text in page if text))
     db.execute("PRAGMA cache_size = -64000")

@@ -39,7 +39,7 @@ class _Dialect:
     spaced: bool = False
     rival: str | None = None  # Another separator that would split the rows as evenly.
 
-    def reader(self, lines: Lines, strict: bool) -> "csv.Reader":  # type: ignore[name-defined]
+    def reader(self, lines: Lines, strict: bool) -> csv.Reader:  # type: ignore[name-defined]
         return csv.reader(
             islice(lines(), self.skip, None),
             delimiter=self.separator,

@@ -84,7 +84,7 @@ def _read_json_lines(lines: Lines) -> Table:
                 continue
             try:
                 record = json.loads(line, strict=False)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 record = None
             if isinstance(record, str):
                 record = {"text": record}

@@ -21,7 +21,7 @@ class Typed(str):
     value: object
 
     @classmethod
-    def of(cls, value: object, text: str) -> "Typed":
+    def of(cls, value: object, text: str) -> Typed:
         cell = cls(text)
         cell.value = value
         return cell

@@ -53,7 +53,7 @@ class _Workbook:
         self._results: Any = None
         self.sheets = [sheet.title for sheet in self._book.worksheets]
 
-    def __enter__(self) -> "_Workbook":
+    def __enter__(self) -> _Workbook:
         return self
 
     def __exit__(self, *details: object) -> None:
