@@ -18,8 +18,8 @@ from moderation.batches import audit, decisions, summary
 from moderation.batches.batch import Batch
 from moderation.batches.export import as_table
 from moderation.batches.queues import View, next_posts
-from moderation.batches.shelf import Shelf
-from moderation.store import ModelStore
+from moderation.batches.store import BatchStore
+from moderation.models.store import ModelStore
 from moderation.tables.columns import text_column
 from moderation.tables.reading import read_table
 from moderation.tables.writing import write_table
@@ -60,7 +60,9 @@ def main(posts: list[str], rows: int, folder: Path) -> None:
         table = read_table(source)
         column = text_column(table, None)
     with timed("Make the batch"):
-        batch = Shelf(folder / "batches").add("", table, column, "auto", ModelStore(own=folder))
+        batch = BatchStore(folder / "batches").add(
+            "", table, column, "auto", ModelStore(own=folder)
+        )
     pretend_scored(batch)
     for name, view in {
         "Page, worst first": View(),

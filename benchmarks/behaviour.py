@@ -13,7 +13,7 @@ import pandas as pd
 
 from moderation import Moderator
 from moderation.prediction import Mode
-from training.written import identity_sentences
+from training.corpora.written import identity_sentences
 
 _HERE = Path(__file__).parent
 

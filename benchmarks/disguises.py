@@ -12,11 +12,11 @@ from statistics import mean
 
 from moderation import Moderator
 from moderation.highlights import Span, highlights
-from moderation.state_cache import RecentStates
-from training import corpora
+from moderation.scoring.state_cache import RecentStates
+from training.corpora import public, splits
 
 _LANGUAGES = {
-    "en": corpora.OLID, "es": corpora.SPANISH, "ar": corpora.ARABIC, "hi": corpora.HINDI,
+    "en": public.OLID, "es": public.SPANISH, "ar": public.ARABIC, "hi": public.HINDI,
 }  # fmt: skip
 _EACH, _MOST_WORDS = 60, 18
 _draw = random.Random(0)
@@ -51,7 +51,7 @@ def longest_word(text: str) -> list[Span]:
 def main(root: Path) -> None:
     moderator, states = Moderator(), RecentStates()
     for language, corpus in _LANGUAGES.items():
-        dev = corpora.train_and_dev(root, corpus)[1]
+        dev = splits.train_and_dev(root, corpus)[1]
         dev = [post for post in dev if len(post.text.split()) <= _MOST_WORDS]
         harmful = [post.text for post in dev if post.label != corpus.harmless][:_EACH]
         harmless = [post.text for post in dev if post.label == corpus.harmless][:_EACH]

@@ -12,14 +12,14 @@ import numpy as np
 
 from benchmarks.draws import DRAWS, draw, rows_of
 from moderation import Moderator
-from moderation.state_cache import RecentStates, StateCache
-from moderation.store import ModelStore
+from moderation.models.store import ModelStore
+from moderation.scoring.state_cache import RecentStates, StateCache
 from moderation.tables.table import Spool, Table
-from training.dataset import to_dataset
-from training.labels import harmful_labels, tidy
-from training.outcome import keep
-from training.retrain import DEFAULT_START, Plan, retrain
-from training.verdict import measure
+from training.corpora.dataset import to_dataset
+from training.corpora.labels import harmful_labels, tidy
+from training.retrain.outcome import keep
+from training.retrain.run import DEFAULT_START, Plan, retrain
+from training.retrain.verdict import measure
 
 
 def main(folder: Path, plan: Plan, sizes: list[int], states: StateCache) -> None:

@@ -17,10 +17,10 @@ import pandas as pd
 
 from moderation import Moderator
 from moderation.highlights import Span, highlights
-from training import corpora
+from training.corpora import public, splits
 
 _WORD = re.compile(r"\w+(?:\*+\w+)*")
-_OTHERS = {"ar": corpora.ARABIC, "el": corpora.GREEK, "hi": corpora.HINDI, "tr": corpora.TURKISH}
+_OTHERS = {"ar": public.ARABIC, "el": public.GREEK, "hi": public.HINDI, "tr": public.TURKISH}
 _EACH = 40
 
 
@@ -84,7 +84,7 @@ def main(root: Path, split: str = "dev") -> None:
     moderator = Moderator()
     against_people(moderator, root / "toxicspans_en", split)
     for language, corpus in _OTHERS.items():
-        dev = corpora.train_and_dev(root, corpus)[1]
+        dev = splits.train_and_dev(root, corpus)[1]
         by_removal(moderator, [p.text for p in dev if p.label != corpus.harmless][:_EACH], language)
 
 

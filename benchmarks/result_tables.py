@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from moderation.languages import name_of
+from moderation.text.languages import name_of
 from training.papers.comparison import Comparison, comparisons
 from training.papers.results import Published
 

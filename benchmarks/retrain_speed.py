@@ -10,12 +10,12 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.timing import APP, timed
-from training import corpora
-from training.seen_rows import row_key
+from training.corpora import public, splits
+from training.corpora.seen_rows import row_key
 
 
 def main(root: Path, sizes: list[int], words: int | None, thorough: bool) -> None:
-    posts = corpora.train_and_dev(root, corpora.TURKISH)[0]
+    posts = splits.train_and_dev(root, public.TURKISH)[0]
     cut = [(" ".join(post.text.split()[:words]), post.label) for post in posts]
     rows = list({row_key(text): (text, label) for text, label in cut}.values())
     for size in sizes:

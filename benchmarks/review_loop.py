@@ -20,15 +20,15 @@ from moderation.batches import audit, decisions
 from moderation.batches.batch import Batch
 from moderation.batches.queues import Order, View, next_posts
 from moderation.batches.scoring import score_pending
-from moderation.batches.shelf import Shelf
-from moderation.state_cache import RecentStates, StateCache
-from moderation.store import ModelStore
+from moderation.batches.store import BatchStore
+from moderation.models.store import ModelStore
+from moderation.scoring.state_cache import RecentStates, StateCache
 from moderation.tables.table import Spool, Table
-from training.from_review import lesson_from
-from training.labels import harmful_labels, tidy
-from training.outcome import keep
-from training.retrain import retrain
-from training.verdict import measure
+from training.corpora.labels import harmful_labels, tidy
+from training.retrain.from_review import training_from
+from training.retrain.outcome import keep
+from training.retrain.run import retrain
+from training.retrain.verdict import measure
 
 _FIRST_AUDIT = 60
 _RETRAIN_AT = (0.1, 0.2, 0.3, 0.4)  # Shares of the file read.
@@ -81,7 +81,7 @@ class Simulation:
         with tempfile.TemporaryDirectory() as home:
             store = self._moderator.store = ModelStore(own=Path(home))
             table = Table(("text",), Spool([text] for text in self._truth))
-            batch = Shelf(Path(home, "batches")).add("", table, 0, self._language, store)
+            batch = BatchStore(Path(home, "batches")).add("", table, 0, self._language, store)
             score_pending(batch, self._moderator, self._states)
             yield Reviewer(batch, self._truth)
 
@@ -99,11 +99,11 @@ class Simulation:
         reviewer.read("audit", _FIRST_AUDIT)
         for share in _RETRAIN_AT:
             reviewer.read("worst", round(share * len(self._truth)) - len(reviewer.found))
-            lesson = lesson_from(reviewer.batch, self._language, self._moderator.refresh())
-            outcome = retrain(self._moderator, lesson.dataset, lesson.plan, states=self._states)
+            prepared = training_from(reviewer.batch, self._language, self._moderator.refresh())
+            outcome = retrain(self._moderator, prepared.dataset, prepared.plan, states=self._states)
             if outcome.verdict.accepted:
                 name = keep(self._moderator.store, outcome)
-                lesson.apply(outcome, self._moderator.refresh().card(name))
+                prepared.apply(outcome, self._moderator.refresh().card(name))
                 score_pending(reviewer.batch, self._moderator, self._states)
             holds, estimate, truth = reviewer.audit_holds()
             caught = measure(*reviewer.unread()).macro_f1.value

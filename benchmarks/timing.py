@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from training import corpora
+from training.corpora import public, splits
 
 APP = Path(__file__).parent.parent / "app.py"
 _MIX = {
-    "da": corpora.DANISH, "en": corpora.ENGLISH_2020, "ar": corpora.ARABIC, "bn": corpora.BENGALI,
-    "el": corpora.GREEK, "es": corpora.SPANISH, "hi": corpora.HINDI, "tr": corpora.TURKISH,
+    "da": public.DANISH, "en": public.ENGLISH_2020, "ar": public.ARABIC, "bn": public.BENGALI,
+    "el": public.GREEK, "es": public.SPANISH, "hi": public.HINDI, "tr": public.TURKISH,
 }  # fmt: skip
 
 
@@ -45,7 +45,7 @@ def mixed_posts(root: Path, count: int) -> pd.DataFrame:
     """Test posts in eight languages, in equal shares as far as the splits allow, shuffled."""
     draw, rows = random.Random(0), list[tuple[str, str, bool]]()
     for done, (language, corpus) in enumerate(_MIX.items()):
-        posts = corpora.test_posts(root, corpus)
+        posts = splits.test_posts(root, corpus)
         share = min((count - len(rows)) // (len(_MIX) - done), len(posts))
         rows += [(p.text, language, p.label != corpus.harmless) for p in draw.sample(posts, share)]
     return pd.DataFrame(draw.sample(rows, len(rows)), columns=["text", "language", "offensive"])

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from moderation.cards import Label, Measurement
-from moderation.languages import name_of
-from moderation.tables.table import counted
+from moderation.models.cards import Label, Measurement
+from moderation.phrases import counted
+from moderation.text.languages import name_of
+lazy from interfaces.jobs.scoring import BatchState
 lazy from moderation.batches.audit import Missed
 lazy from moderation.batches.batch import Details
 lazy from moderation.batches.queues import Post
 lazy from moderation.batches.summary import Reviewed
 lazy from moderation.prediction import Prediction
-lazy from training.dataset import Dataset
-lazy from training.outcome import Outcome
+lazy from training.corpora.dataset import Dataset
+lazy from training.retrain.outcome import Outcome
 
 _FEWEST_AUDITED = 20
 CATEGORIES = {
@@ -134,11 +135,11 @@ def origin(post: Post) -> str:
     return " · ".join(parts)
 
 
-def scoring(details: Details, waiting: int, running: bool) -> str:
-    if not waiting:
+def scoring(state: BatchState) -> str:
+    if not state.waiting:
         return ""
-    left = f"{waiting:,} of {counted(details.rows, 'row')} still to score"
-    return f"Scoring goes on, with {left}." if running else f"Scoring is paused, with {left}."
+    left = f"{state.waiting:,} of {counted(state.details.rows, 'row')} still to score"
+    return f"Scoring {'goes on' if state.phase == 'running' else 'is paused'}, with {left}."
 
 
 def reviewed(details: Details, done: Reviewed) -> str:

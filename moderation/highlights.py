@@ -10,12 +10,13 @@ from difflib import SequenceMatcher
 import regex
 import torch
 
-from moderation.backbone import Window
-from moderation.encoder import by_length
-from moderation.model import Model
-from moderation.moderator import Moderator
-from moderation.store import Route
-from moderation.text import normalise, without_placeholders
+from moderation.encoder.backbone import Window
+from moderation.encoder.forward import by_length
+from moderation.models.model import Model
+from moderation.models.store import Route
+from moderation.scoring.decision import harm_scores
+from moderation.scoring.moderator import Moderator
+from moderation.text.normalising import normalise, without_placeholders
 
 Span = tuple[int, int]  # The first code point, and the one after the last.
 
@@ -32,7 +33,7 @@ _WORD = regex.compile(
 
 def is_suspect(score: float | None, route: Route) -> bool:
     """Whether a post with this score has highlights."""
-    return score is not None and score >= _SUSPECT * route.profile.calibration.threshold
+    return score is not None and score >= _SUSPECT * route.classifier.threshold
 
 
 def highlights(moderator: Moderator, post: str, route: Route) -> list[Span]:
@@ -57,23 +58,28 @@ def highlights(moderator: Moderator, post: str, route: Route) -> list[Span]:
 def _pushes(
     model: Model, route: Route, window: Window, states: torch.Tensor, words: Sequence[regex.Match]
 ) -> Iterator[tuple[int, float]]:
-    """By word number: how far its worst token lifts the odds of harm above a middling token's."""
-    [whole] = model.logits(route.profile_name, states.mean(0)[None], [window.text]).softmax(1)
+    """By word number: how far its worst token raises the odds of harm above a middling token's."""
+    name, calibration, pooled = (
+        route.classifier_name,
+        route.classifier.calibration,
+        states.mean(0)[None],
+    )
+    whole = model.logits(name, pooled, [window.text], model.gate(pooled)).probs(calibration)
     pairs = [
         (number, token)
         for token, (start, end) in enumerate(window.places, 1)
         for number, word in enumerate(words)
         if start < word.end() and word.start() < end
     ]
-    if not pairs or not is_suspect(1 - whole[0].item(), route):
+    if not pairs or not is_suspect(harm_scores(whole).item(), route):
         return
     texts = [words[number][0] for number, _ in pairs]
     of_words = states[[token for _, token in pairs]]
-    logits = model.logits(route.profile_name, of_words, texts, lifted=False)
+    logits = torch.from_numpy(model.logits(name, of_words, texts).calibrated(calibration))
     odds = logits[:, 1:].logsumexp(1) - logits[:, 0]
     # In a post that is rude throughout, even the middling token is. The base is then even odds.
-    lifts = odds - odds.median().clamp_max(0)
-    for (number, _), text, push in zip(pairs, texts, lifts.tolist(), strict=True):
+    pushes = odds - odds.median().clamp_max(0)
+    for (number, _), text, push in zip(pairs, texts, pushes.tolist(), strict=True):
         if without_placeholders(text):
             yield number, push
 

@@ -1,6 +1,6 @@
 """The largest inputs that Tactful accepts. docs/files.md states them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from moderation.errors import TactfulError
 
@@ -11,10 +11,11 @@ COLUMNS = 16_000
 POST_CHARACTERS = 100_000
 
 
-def check_posts(posts: Iterable[str]) -> None:
+def checked_posts(posts: Iterable[str]) -> Iterator[str]:
     for number, post in enumerate(posts, 1):
         if len(post) > POST_CHARACTERS:
             raise TactfulError(
                 f"Post {number:,} has {len(post):,} characters, and the limit is "
                 f"{POST_CHARACTERS:,}. Split it into shorter posts."
             )
+        yield post

@@ -9,8 +9,6 @@ COLUMNS = (
     "pred_type", "pred_target",
 )  # fmt: skip
 REVIEW_COLUMNS = ("review_label", "final_label", "review_note", "review_time")
-# By the name of the head that tells them apart, in the order of its classes.
-CATEGORIES = {"type": ("TIN", "UNT"), "target": ("IND", "GRP", "OTH")}
 Categorize = Literal["flagged", "all", "none"]  # Which posts get a type and a target.
 # How sure the lower layers must be to answer alone. In `full` they never do.
 Mode = Literal["fast", "default", "full"]

@@ -2,16 +2,22 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tiny
 from hub import Hub
+from paths import ROOT
 from running import App
 
-from moderation import Moderator, TactfulError, download
-from moderation.store import ModelStore
-from training.recipes import XLM_R_LARGE
-
-ROOT = Path(__file__).parent.parent
+from moderation import Moderator, TactfulError
+from moderation.encoder import download
+from moderation.models.store import ModelStore
+from moderation.scoring.decision import Answers
+from moderation.tables.reading import read_table
+from training.corpora.dataset import to_dataset
+from training.retrain.run import Plan, retrain
+from training.retrain.verdict import judge
+from training.shipped.recipes import XLM_R_LARGE
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -98,3 +104,30 @@ def hub(tiny_models, tmp_path):
     server = Hub(tiny_models, tmp_path)
     yield server
     server.close()
+
+
+@pytest.fixture
+def own(tiny_models, home):
+    """A moderator whose user has no model and no batch yet."""
+    return Moderator(ModelStore(tiny_models))
+
+
+@pytest.fixture
+def train(own, tmp_path):
+    def run(language="mr", start="english", offensive=(), thorough=False, **rows):
+        table = read_table(tiny.write_labelled(tmp_path / "in.csv", **rows))
+        return retrain(own, to_dataset(table, 0, 1, offensive), Plan(language, start, thorough))
+
+    return run
+
+
+@pytest.fixture
+def judged_worse(monkeypatch):
+    """Every new model meets one in use that is never wrong, and errs on a fifth of the posts."""
+
+    def against_a_flawless_model(harmful, new, old, *rows):
+        slips = np.arange(len(harmful)) % 5 == 0
+        flawless = Answers(np.eye(2)[harmful.astype(int)], harmful)
+        return judge(harmful, Answers(new.probs, new.flags ^ slips), flawless, *rows)
+
+    monkeypatch.setattr("training.retrain.run.judge", against_a_flawless_model)

@@ -2,26 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import gradio as gr
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response
 
 import assets
-from interfaces.web import (
-    check_tab,
-    file_tab,
-    highlight_api,
-    models_tab,
-    results_tab,
-    retrain_tab,
-    review_api,
-    review_tab,
-    start_up,
-)
-from interfaces.web.views import render
+from interfaces.web.api import batches, highlights
+from interfaces.web.api import review as review_api
+from interfaces.web.tabs import check, file, models, results, retrain, review
+from interfaces.web.views import STATIC, render, scripts
+from interfaces.web.widgets import start_up
 from interfaces.web.workspace import Workspace
 from moderation import limits
+from moderation.errors import TactfulError
 
 _ICON = assets.FOLDER / "icon.svg"
 _HOUR = 3_600
@@ -36,12 +30,12 @@ def build_app(workspace: Workspace) -> FastAPI:
         start_up.build(workspace, page)
         batch = gr.BrowserState("", storage_key="tactful-batch", secret="tactful")  # Only its id.
         builders: dict[str, Callable[[Workspace, list[object]], None]] = {
-            "Check text": check_tab.build,
-            "Label a file": partial(file_tab.build, chosen=batch),
-            "Review": partial(review_tab.build, chosen=batch),
-            "Retrain": retrain_tab.build,
-            "Models": models_tab.build,
-            "Results": results_tab.build,
+            "Check text": check.build,
+            "Label a file": partial(file.build, chosen=batch),
+            "Review": partial(review.build, chosen=batch),
+            "Retrain": retrain.build,
+            "Models": models.build,
+            "Results": results.build,
         }
         for number, (title, build) in enumerate(builders.items()):
             with gr.Tab(title, elem_id=f"tab-{title.split()[0]}") as tab:
@@ -54,14 +48,20 @@ def build_app(workspace: Workspace) -> FastAPI:
         event.queue = False
     page.config = page.get_config_file()
     app = FastAPI(openapi_url=None)
-    review_api.add_routes(app, workspace)
-    highlight_api.add_routes(app, workspace)
+    for routes in (batches, highlights, review_api):
+        routes.add_routes(app, workspace)
+
+    @app.exception_handler(TactfulError)
+    def explain(request: Request, error: TactfulError) -> Response:
+        return JSONResponse({"problem": str(error)}, 409)
+
     return gr.mount_gradio_app(
         app,
         page,
         path="/",
         theme=_theme(),
-        css_paths=Path(__file__).with_name("page.css"),
+        head=f"<script>{scripts('batch_state.js')}</script>",
+        css_paths=STATIC / "page.css",
         favicon_path=str(_ICON),
         footer_links=[],
         max_file_size=limits.FILE_BYTES,

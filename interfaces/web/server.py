@@ -30,8 +30,7 @@ def serve(host: str, port: int | None, open_browser: bool) -> None:
         _listen(host, port) as listener,
         tempfile.TemporaryDirectory(prefix="tactful-", ignore_cleanup_errors=True) as folder,
     ):
-        # Gradio reads these on its lazy import.
-        # Its default cache is shared by every app on the machine.
+        # Gradio reads these on import, which is lazy. Its default cache is shared by every app.
         os.environ.update(
             GRADIO_TEMP_DIR=str(Path(folder).resolve()), GRADIO_ANALYTICS_ENABLED="False"
         )

@@ -8,12 +8,13 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from interfaces import wording
-from moderation.cards import GENERAL
 from moderation.errors import TactfulError
 from moderation.highlights import is_suspect
-from moderation.languages import UNDETECTED, name_of
-from moderation.tables.table import counted
+from moderation.models.tasks import GENERAL
+from moderation.phrases import counted
+from moderation.text.languages import UNDETECTED, name_of
 
+STATIC = Path(__file__).with_name("static")
 # Gradio puts HTML through a JavaScript template, so these must not arrive as themselves.
 _TEMPLATE_SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in "{}$`\\"})
 
@@ -47,7 +48,7 @@ def render(view: str, **values: object) -> str:
 
 
 def scripts(*names: str) -> str:
-    return "\n".join(Path(__file__).with_name(name).read_text(encoding="utf-8") for name in names)
+    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
 
 
 @dataclass

@@ -2,31 +2,32 @@
 
 import secrets
 import threading
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from interfaces.batch_jobs import BatchJobs
-from interfaces.jobs import Job
-from moderation import download
-from moderation.batches.shelf import Shelf
-from moderation.cards import GENERAL
+from interfaces.jobs.job import Job
+from interfaces.jobs.retraining import TrainingJobs
+from interfaces.jobs.scoring import BatchJobs
+from moderation.batches.store import BatchStore
+from moderation.encoder import download
 from moderation.errors import TactfulError
-from moderation.moderator import Moderator
-from moderation.state_cache import RecentStates
-from moderation.store import ModelStore
-from training.dataset import Dataset
-from training.preparation import read_ahead
+from moderation.models.store import ModelStore
+from moderation.models.tasks import GENERAL
+from moderation.progress import Progress
+from moderation.scoring.moderator import Moderator
+from moderation.scoring.state_cache import RecentStates
+from training.corpora.dataset import Dataset
+from training.retrain.preparation import read_ahead
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
         self.moderator = Moderator()
         self.backbone = self.store.route(GENERAL).card.backbone
-        self.jobs: dict[str, Job[Any]] = {}
-        self.shelf = Shelf()
-        self.scoring = BatchJobs(self.moderator, self.shelf)
+        self.training = TrainingJobs()
+        self.batch_store = BatchStore()
+        self.scoring = BatchJobs(self.moderator, self.batch_store)
         self.states = RecentStates()
         self._reading_ahead: Job[None] | None = None
         self._lock = threading.Lock()
@@ -69,23 +70,18 @@ class Workspace:
         folder.mkdir(exist_ok=True)
         return folder
 
-    def result(self, job_id: str) -> Any:
-        if job_id not in self.jobs or self.jobs[job_id].result is None:
-            raise TactfulError("This result is gone, as Tactful has been restarted.")
-        return self.jobs[job_id].result
-
     def close(self) -> None:
         """Stop the threads: Python crashes if it exits while one is inside torch."""
         self.read_ahead(None)
         self.scoring.close()
-        jobs = [self.start_up, *self.jobs.values()]
+        jobs: list[Job[Any]] = [self.start_up, *self.training.all()]
         for job in jobs:
             job.cancel()
         for job in jobs:
             job.wait(15)
 
-    def _load_models(self, report: Callable[[float], None]) -> None:
-        self.shelf.sweep()
+    def _load_models(self, report: Progress) -> None:
+        self.batch_store.sweep()
         download.fetch(self.backbone, report)
         self.moderator.warm_up()
         self.scoring.resume_all()

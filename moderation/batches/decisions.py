@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from moderation.batches.batch import Batch, now
 from moderation.errors import TactfulError
-from moderation.store import ModelStore
+from moderation.models.store import ModelStore
+from moderation.phrases import counted
 from moderation.tables.guard import unguarded
-from moderation.tables.table import Table, counted
+from moderation.tables.table import Table
 
 ADOPTED = "adopted"  # The token of a decision that came with the file.
 LONGEST_NOTE = 2_000
@@ -77,8 +78,8 @@ def adopt(
     known = {
         label.code.casefold(): (label.code, number > 0)
         for card in store.cards.values()
-        for profile in card.profiles.values()
-        for number, label in enumerate(profile.labels)
+        for classifier in card.classifiers.values()
+        for number, label in enumerate(classifier.labels)
     }
     adopted = unknown = 0
     for number, row in enumerate(table, 1):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from moderation import prediction
 from moderation.batches.batch import FLAGGED, Batch, details_in, unpacked
 from moderation.batches.decisions import ADOPTED
-from moderation.labelling import prediction_cells
 from moderation.prediction import Prediction
+from moderation.scoring.labelling import prediction_cells
 from moderation.tables.columns import users_columns
 from moderation.tables.table import Row, Spool, Table
 

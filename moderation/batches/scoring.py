@@ -6,15 +6,18 @@ Posts go in their random order. Those scored so far are then a fair sample, whic
 import json
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+
+import numpy as np
 
 from moderation.batches.batch import Batch, details_in, unpacked
-from moderation.moderator import Moderator, Progress, within
+from moderation.models.store import ModelStore
 from moderation.prediction import Prediction
-from moderation.state_cache import StateCache
-from moderation.store import ModelStore
+from moderation.progress import Progress, within
+from moderation.scoring.decision import likeliest_harm
+from moderation.scoring.moderator import Moderator, Run
+from moderation.scoring.state_cache import StateCache
 from moderation.tables.guard import unguarded
-from moderation.text import normalise
 
 _FEWEST_POSTS, _MOST_POSTS, _MOST_BYTES = 32, 4_096, 1_000_000
 _SECONDS_A_STEP = 6.0  # Shorter steps leave the upper layers too few posts to work well on.
@@ -79,7 +82,7 @@ def _step(
     moderator: Moderator,
     states: StateCache,
     size: int,
-    on_progress: Callable[[float], None],
+    on_progress: Progress,
     done: float,
 ) -> int:
     """Returns the number of rows scored."""
@@ -91,7 +94,7 @@ def _step(
             "WHERE pending ORDER BY posts.id LIMIT ?",
             [size],
         ):
-            text = normalise(unguarded(unpacked(cells)[details.text_column]))
+            text = unguarded(unpacked(cells)[details.text_column])
             by_language[language or details.language].append((post, copies, text))
             if (read := read + len(cells)) > _MOST_BYTES:
                 break
@@ -100,7 +103,8 @@ def _step(
     for language, posts in by_language.items():
         ids, counts, texts = zip(*posts, strict=True)
         on_share = within(on_progress, done + rows, sum(counts))
-        found = moderator.score(texts, language, store, on_share, states, mode=details.mode)
+        run = Run(store, language, mode=details.mode, states=states)
+        found = moderator.score(texts, run, on_share)
         answers += [(*_answer(one, store), post) for one, post in zip(found, ids, strict=True)]
         rows += sum(counts)
     with batch.open(write=True) as db:
@@ -121,11 +125,11 @@ def _step(
 def _answer(found: Prediction, store: ModelStore) -> tuple[object, ...]:
     if found.score is None or found.probabilities is None:
         return found.status, *[None] * 9
-    chances = found.probabilities
-    harmless, *harmful = chances
-    likeliest = found.label if found.flag else max(harmful, key=chances.__getitem__)
-    margin = abs(found.score - store.route_of(found).profile.calibration.threshold)
+    codes, probs = list(found.probabilities), np.array([[*found.probabilities.values()]])
+    # The label that it gets should the reviewer's threshold flag it.
+    likeliest = found.label if found.flag else codes[likeliest_harm(probs).item()]
+    margin = abs(found.score - store.route_of(found).classifier.threshold)
     return (
-        "ok", found.score, found.flag, harmless, likeliest, found.language, found.model, margin,
+        "ok", found.score, found.flag, codes[0], likeliest, found.language, found.model, margin,
         found.type, found.target,
     )  # fmt: skip

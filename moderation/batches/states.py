@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 import torch
 
 from moderation.batches.batch import Batch
-from moderation.state_cache import RecentStates, StateCache
+from moderation.scoring.state_cache import RecentStates, StateCache
 
 _MOST_WINDOWS = 100_000  # At up to 12 kB each.
 
@@ -19,8 +19,8 @@ class _StoredStates:
     def get(self, key: bytes) -> torch.Tensor | None:
         with suppress(sqlite3.DatabaseError):
             query = "SELECT taps, state FROM states WHERE key = ?"
-            for taps, state in self._db.execute(query, [key]).fetchall():
-                return torch.frombuffer(bytearray(state), dtype=torch.float16).view(taps, -1)
+            for depth, state in self._db.execute(query, [key]).fetchall():
+                return torch.frombuffer(bytearray(state), dtype=torch.float16).view(depth, -1)
         return None
 
     def put(self, states: Mapping[bytes, torch.Tensor]) -> None:

@@ -69,3 +69,8 @@ def reviewed(batch: Batch) -> Reviewed:
         ).fetchall()
     posts, rows, harmful = (sum(one[at] for one in found) for at in (1, 2, 3))
     return Reviewed(posts, rows, harmful, {one[0]: one[1] for one in found if one[0]})
+
+
+def decided_posts(batch: Batch) -> int:
+    with batch.open() as db:
+        return db.execute("SELECT count(label) FROM decisions").fetchone()[0]

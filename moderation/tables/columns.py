@@ -2,14 +2,16 @@
 
 import re
 import unicodedata
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 import regex
 
 from moderation import limits, prediction
 from moderation.errors import TactfulError
+from moderation.phrases import listed
 from moderation.tables.guard import unguarded
-from moderation.tables.table import Table, listed
+from moderation.tables.table import Table
 
 _TEXT_WORDS = frozenset(
     """text texts tweet tweets comment comments post posts message messages msg body content
@@ -86,7 +88,7 @@ def text_column(table: Table, name: str | None) -> int:
 def posts(table: Table, column: int) -> Iterator[str]:
     """The column's cells as their authors wrote them, after a check of their lengths."""
     if table.spool.longest_cell > limits.POST_CHARACTERS:
-        limits.check_posts(row[column] for row in table)
+        deque(limits.checked_posts(row[column] for row in table), maxlen=0)
     return (unguarded(row[column]) for row in table)
 
 

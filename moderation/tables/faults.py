@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from moderation.errors import TactfulError
+from moderation.phrases import counted
 from moderation.tables.columns import is_value
 from moderation.tables.layout import filled, find_layout, span
-from moderation.tables.table import Note, Row, counted
+from moderation.tables.table import Note, Row
 
 _GAP = re.compile(" {2,}")
 _MOST_MALFORMED = 3  # Each is quoted in a note. More would be too much to leave out.

@@ -7,8 +7,9 @@ from itertools import chain, islice
 
 from moderation import limits
 from moderation.errors import TactfulError
+from moderation.phrases import counted, listed
 from moderation.tables.columns import is_value, names_text
-from moderation.tables.table import Note, Row, Spool, Table, counted, listed
+from moderation.tables.table import Note, Row, Spool, Table
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30

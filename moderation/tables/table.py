@@ -11,6 +11,7 @@ from itertools import islice
 
 from moderation import limits
 from moderation.errors import TactfulError
+from moderation.phrases import listed
 
 Row = list[str]
 
@@ -112,13 +113,3 @@ def distinct(names: Sequence[str]) -> list[str]:
         taken.add(fresh)
         result.append(fresh)
     return result
-
-
-def listed(values: Sequence[str], most: int = 12) -> str:
-    """Users' own words, short enough for a one-line message."""
-    shown = ", ".join(repr(value[:40]) for value in values[:most])
-    return f"{shown} and {len(values) - most:,} more" if len(values) > most else shown
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

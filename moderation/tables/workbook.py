@@ -17,8 +17,9 @@ from openpyxl.utils.escape import unescape
 
 from moderation import limits
 from moderation.errors import TactfulError
+from moderation.phrases import listed
 from moderation.tables.layout import SAMPLE_ROWS, filled, named_header, to_table
-from moderation.tables.table import Note, Row, Table, listed
+from moderation.tables.table import Note, Row, Table
 
 _LAST_EXCEL_ROW = 1_048_576
 _PADDED_NUMBER = re.compile("0{2,}")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from moderation.cards import Measurement
-from moderation.store import ModelStore
-from training.evaluation import Evaluation
+from moderation.models.cards import Measurement
+from moderation.models.store import ModelStore
+from training.fitting.evaluation import Evaluation
 from training.papers.results import Published, Result, published, read_results
 
 
@@ -28,8 +28,8 @@ def against_winners(store: ModelStore) -> list[tuple[Published, Measurement]]:
     measured = {
         one.data: one
         for name in ("bn", "multilingual")
-        for profile in store.cards[name].profiles.values()
-        for one in profile.measurements
+        for classifier in store.cards[name].classifiers.values()
+        for one in classifier.measurements
     }
     tests = [(one, f"{one.variant}, test split") for one in published()]
     return [(one, measured[test]) for one, test in tests if test in measured]

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from moderation.errors import TactfulError
 from training.papers import galileo, transfer
-from training.papers.results import Result, record
-from training.papers.study import BERT, XLM_R, Cell, Study
+lazy from training.papers.results import Result, record
+lazy from training.papers.study import BERT, XLM_R, Cell, Study
 
-Recipe = Callable[[Study, Sequence[str]], Iterator[Cell]]
+type Recipe = Callable[[Study, Sequence[str]], Iterator[Cell]]
+# The command line lists these in its help, which is why the recipes import lazily.
 RECIPES: Mapping[str, Recipe] = {
     "transfer": transfer.transfer,
     "progress": transfer.progress,

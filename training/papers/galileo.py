@@ -5,14 +5,16 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
-from moderation.prediction import CATEGORIES
-from training.category_fit import Question, soft_labels
-from training.finetune import Example
-from training.hub_trainer import HEAD
-from training.papers.results import Result
-from training.papers.study import XLM_R, Cell, Language, Study
-from training.recipes import TARGET, TYPE
-from training.teachers import TEACHERS, Teachers
+lazy from training.fitting.finetune import Example
+lazy from training.papers.results import Result
+lazy from training.papers.study import XLM_R, Cell, Language, Study
+lazy from training.papers.teachers import (
+    DISTILLATIONS,
+    TEACHERS,
+    Distillation,
+    Teachers,
+    soft_labels,
+)
 
 _LANGUAGES = ("da", "el", "ar", "tr", "en")
 _FOLDS, _ADAPTER_FOLDS = 10, 3
@@ -35,15 +37,15 @@ def ensemble(study: Study, backbones: Sequence[str]) -> Iterator[Cell]:
 def distillation(
     study: Study,
     backbones: Sequence[str],
-    questions: Sequence[Question] = (TYPE, TARGET),
-    teachers: Sequence[str] = TEACHERS,
+    levels: Sequence[Distillation] = (),
+    teachers: Sequence[str] = (),
 ) -> Iterator[Cell]:
-    """A student of the teachers' chances, against one that is told only their likeliest class."""
-    for backbone, (level, question), labels in product(
-        backbones, zip("BC", questions, strict=True), ("hard", "soft")
+    """A student of the teachers' probabilities, against one told only their likeliest class."""
+    for backbone, (level, distilled), labels in product(
+        backbones, zip("BC", levels or DISTILLATIONS, strict=True), ("hard", "soft")
     ):
         blank = Result("distillation", backbone, "en", f"{level} {labels}")
-        run = partial(_student, study, question, teachers, labels == "soft")
+        run = partial(_student, study, distilled, teachers or TEACHERS, labels == "soft")
         yield Cell(blank, run, backbone == XLM_R)
 
 
@@ -57,33 +59,39 @@ def _together(study: Study) -> list[Example]:
 
 
 def _joint(study: Study, blank: Result) -> Result:
+    language = study.languages[blank.language]
     if blank.variant == "single":
-        lesson = study.alone(blank.language, study.rows, transfer=False)
+        tuning = study.alone(blank.language, study.rows, transfer=False)
     else:
-        lesson = study.lesson("all languages together", _together(study), 2)
-    return study.marked(blank, [lesson], study.languages[blank.language])
+        tuning = study.tuning("all languages together", language.task, _together(study))
+    return study.tested(blank, [tuning], language)
 
 
 def _ensemble(study: Study, blank: Result) -> Result:
     examples, folds = _together(study), _FOLDS if study.method.whole else _ADAPTER_FOLDS
-    lessons = [
-        study.lesson(f"fold {k + 1}", [e for at, e in enumerate(examples) if at % folds != k], 2)
+    language = study.languages[blank.language]
+    tunings = [
+        study.tuning(
+            f"fold {k + 1}", language.task, [e for at, e in enumerate(examples) if at % folds != k]
+        )
         for k in range(folds)
     ]
-    return study.marked(blank, lessons, study.languages[blank.language])
+    return study.tested(blank, tunings, language)
 
 
 def _student(
-    study: Study, question: Question, names: Sequence[str], soft: bool, blank: Result
+    study: Study, distilled: Distillation, names: Sequence[str], soft: bool, blank: Result
 ) -> Result:
     teachers = Teachers(names, study.work, study.report, study.method)
-    posts, chances = soft_labels(
-        study.root, question, teachers, slice(study.rows and 3 * study.rows)
+    posts, probs = soft_labels(
+        study.root, distilled, teachers, slice(study.rows and 3 * study.rows)
     )
+    task = distilled.task
     examples = [
-        Example(post.text, HEAD, tuple(one.tolist()) if soft else int(one.argmax()))
-        for post, one in zip(posts, chances.round(3), strict=True)
+        Example(post.text, task, tuple(one.tolist()) if soft else int(one.argmax()))
+        for post, one in zip(posts, probs.round(3), strict=True)
     ]
-    codes = CATEGORIES[question.name]
-    lesson = study.lesson(f"the student for level {blank.variant}", examples, len(codes))
-    return study.marked(blank, [lesson], Language(question.soft, question.further_test, codes))
+    tuning = study.tuning(f"the student for level {blank.variant}", task, examples)
+    return study.tested(
+        blank, [tuning], Language(distilled.soft, distilled.further_test, task.labels)
+    )

@@ -4,6 +4,7 @@ import csv
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ from pydantic import TypeAdapter
 
 import assets
 from moderation.files import replacing
+from moderation.models.cards import Estimate
 
 FOLDER = assets.FOLDER / "results"
-EXPERIMENTS = ("transfer", "progress", "joint", "distillation", "ensemble")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,20 @@ class Result:
         return self.backbone, self.language, self.variant, size
 
     @property
+    def encoder(self) -> str:
+        return _short(self.backbone)
+
+    @property
+    def trained_on(self) -> str:
+        """The rows and the method, as far as they are known."""
+        rows = None if self.train_rows is None else f"{self.train_rows:,}"
+        return ", ".join(filter(None, (rows, self.method)))
+
+    @property
+    def estimate(self) -> Estimate:
+        return Estimate(self.macro_f1 or 0, self.low or 0, self.high or 0)
+
+    @property
     def counts(self) -> np.ndarray:
         return np.array(json.loads(self.confusion or "[]"))
 
@@ -56,12 +71,19 @@ class Published:
     train_rows: int | None = None
     mean_of_classes: float | None = None  # Of the paper's own per-class F1 figures.
 
+    def beside(self, ours: Result) -> str:
+        """Its encoder is named if that is not ours."""
+        mean = f" [{self.mean_of_classes:.2f}]" if self.mean_of_classes else ""
+        encoder = f", {_short(self.backbone)}" if self.backbone != ours.backbone else ""
+        return f"{self.macro_f1}{mean}{encoder}"
+
 
 def read_results(experiment: str, folder: Path = FOLDER) -> list[Result]:
     path = folder / f"{experiment}.csv"
     return TypeAdapter(list[Result]).validate_python(assets.rows_of(path)) if path.exists() else []
 
 
+@cache
 def published() -> list[Published]:
     return TypeAdapter(list[Published]).validate_python(
         assets.rows_of(assets.FOLDER / "published.csv")
@@ -82,3 +104,7 @@ def record(experiment: str, found: Iterable[Result], folder: Path) -> None:
         writer = csv.DictWriter(file, [one.name for one in fields(Result)], lineterminator="\n")
         writer.writeheader()
         writer.writerows(map(asdict, order))
+
+
+def _short(backbone: str) -> str:
+    return backbone.rpartition("/")[2]

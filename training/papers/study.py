@@ -1,4 +1,4 @@
-"""What the experiments share: each language's rows, the English checkpoint, and marking a test."""
+"""What the experiments share: each language's rows, the English checkpoint, and the test."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -7,14 +7,15 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import confusion_matrix
 
-from moderation.text import normalise
-from training import corpora
-from training.corpora import Corpus
-from training.evaluation import Evaluation
-from training.finetune import Example
-from training.hub_trainer import HEAD, HubTrainer, Lesson, Method, Report
+from moderation.models.tasks import Task
+from moderation.progress import Report
+from moderation.text.normalising import normalise
+from training.corpora import public, splits
+from training.corpora.public import Corpus
+from training.fitting.evaluation import Evaluation, confusion
+from training.fitting.finetune import Example
+from training.papers.hub_trainer import FineTuning, HubTrainer, Method
 from training.papers.results import Result
 
 XLM_R, BERT = "FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased"
@@ -29,21 +30,25 @@ class Language:
     test: Corpus
     classes: tuple[str, ...] = ("NOT", "OFF")
 
+    @property
+    def task(self) -> Task:
+        return Task("harm", self.classes)
+
 
 def languages_in(root: Path) -> dict[str, Language]:
     """The first paper's Spanish is HatEval, which its makers give out only on request."""
-    spanish = Language(corpora.SPANISH, corpora.SPANISH, ("not toxic", "toxic"))
-    if (root / corpora.HATEVAL.folder).is_dir():
-        spanish = Language(corpora.HATEVAL, corpora.HATEVAL, ("0", "1"))
+    spanish = Language(public.SPANISH, public.SPANISH, ("not toxic", "toxic"))
+    if (root / public.HATEVAL.folder).is_dir():
+        spanish = Language(public.HATEVAL, public.HATEVAL, ("0", "1"))
     return {
-        "en": Language(corpora.OLID, corpora.ENGLISH_2020),
-        "ar": Language(corpora.ARABIC, corpora.ARABIC),
-        "bn": Language(corpora.BENGALI, corpora.BENGALI, ("NAG", "CAG", "OAG")),
-        "da": Language(corpora.DANISH, corpora.DANISH),
-        "el": Language(corpora.GREEK, corpora.GREEK),
+        "en": Language(public.OLID, public.ENGLISH_2020),
+        "ar": Language(public.ARABIC, public.ARABIC),
+        "bn": Language(public.BENGALI, public.BENGALI, ("NAG", "CAG", "OAG")),
+        "da": Language(public.DANISH, public.DANISH),
+        "el": Language(public.GREEK, public.GREEK),
         "es": spanish,
-        "hi": Language(corpora.HINDI, corpora.HINDI, ("NOT", "HOF")),
-        "tr": Language(corpora.TURKISH, corpora.TURKISH),
+        "hi": Language(public.HINDI, public.HINDI, ("NOT", "HOF")),
+        "tr": Language(public.TURKISH, public.TURKISH),
     }
 
 
@@ -70,41 +75,43 @@ class Study:
         self.root, self.work, self.method, self.rows, self.report = root, work, method, rows, report
         self.languages = languages or languages_in(root)
         self._trainer = lru_cache(1)(lambda name: HubTrainer(name, method, work, report))
-        self._posts = cache(lambda corpus: corpora.train_and_dev(root, replace(corpus, dev=0))[0])
+        self._posts = cache(lambda corpus: splits.train_and_dev(root, replace(corpus, dev=0))[0])
 
     def examples(self, code: str, rows: int | None) -> list[Example]:
         """The first rows of the shuffled training split, so a larger draw holds a smaller one."""
         language = self.languages[code]
         posts = self._posts(language.train)[:rows]
-        return [Example(post.text, HEAD, language.classes.index(post.label)) for post in posts]
+        return [
+            Example(post.text, language.task, language.classes.index(post.label)) for post in posts
+        ]
 
-    def lesson(
-        self, title: str, examples: Sequence[Example], classes: int, start: Lesson | None = None
-    ) -> Lesson:
+    def tuning(
+        self, title: str, task: Task, examples: Sequence[Example], start: FineTuning | None = None
+    ) -> FineTuning:
         schedule = self.method.schedule
         if not self.method.whole:
             epochs = min(_MOST_EPOCHS, max(1, round(_READINGS / max(len(examples), 1))))
             schedule = replace(schedule, epochs=epochs)
-        return Lesson(title, examples, classes, start, schedule)
+        return FineTuning(title, task, examples, start, schedule)
 
-    def alone(self, code: str, rows: int | None, transfer: bool) -> Lesson:
+    def alone(self, code: str, rows: int | None, transfer: bool) -> FineTuning:
         """One language's classifier, from the English checkpoint or from the bare encoder."""
         english = (
             self.alone("en", self.rows and _ENGLISH_TIMES * self.rows, False) if transfer else None
         )
-        examples, classes = self.examples(code, rows), len(self.languages[code].classes)
+        examples = self.examples(code, rows)
         title = f"{code} on {len(examples):,} rows{', from English' * transfer}"
-        return self.lesson(title, examples, classes, english)
+        return self.tuning(title, self.languages[code].task, examples, english)
 
-    def marked(self, blank: Result, lessons: Sequence[Lesson], language: Language) -> Result:
+    def tested(self, blank: Result, tunings: Sequence[FineTuning], language: Language) -> Result:
         """Test the mean answer of some classifiers. As in the papers, the likeliest class wins."""
-        posts, trainer = corpora.test_posts(self.root, language.test), self._trainer(blank.backbone)
+        posts, trainer = splits.test_posts(self.root, language.test), self._trainer(blank.backbone)
         texts, classes = [normalise(post.text) for post in posts], language.classes
-        called = np.mean([trainer.chances(lesson, texts) for lesson in lessons], 0).argmax(1)
+        called = np.mean([trainer.probs(tuning, texts) for tuning in tunings], 0).argmax(1)
         truth = [classes.index(post.label) for post in posts]
-        counts = confusion_matrix(truth, called, labels=range(len(classes)))
+        counts = confusion(np.array(truth), called, len(classes))
         found = Evaluation(classes, counts).measurement(language.test.title)
-        rows = len({id(example) for lesson in lessons for example in lesson.examples})
+        rows = len({id(example) for tuning in tunings for example in tuning.examples})
         return replace(
             blank,
             train_rows=rows if blank.train_rows is None else blank.train_rows,

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
-from training.papers.results import Result
-from training.papers.study import XLM_R, Cell, Study
+lazy from training.papers.results import Result
+lazy from training.papers.study import XLM_R, Cell, Study
 
 _VARIANTS = ("transfer", "scratch")
 _SIZES = range(0, 1_001, 100)
@@ -31,5 +31,5 @@ def progress(study: Study, backbones: Sequence[str]) -> Iterator[Cell]:
 
 
 def _run(study: Study, rows: int | None, blank: Result) -> Result:
-    lesson = study.alone(blank.language, rows, blank.variant == "transfer")
-    return study.marked(blank, [lesson], study.languages[blank.language])
+    tuning = study.alone(blank.language, rows, blank.variant == "transfer")
+    return study.tested(blank, [tuning], study.languages[blank.language])

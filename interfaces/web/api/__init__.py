@@ -1,0 +1,1 @@
+"""The routes that the page's own scripts call."""

@@ -1,0 +1,1 @@
+"""One builder for each tab of the page."""

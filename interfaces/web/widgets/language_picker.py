@@ -1,0 +1,34 @@
+"""The language lists."""
+
+import gradio as gr
+
+from interfaces.web.workspace import Workspace
+from moderation.text import languages
+
+
+def language_picker(workspace: Workspace, opened: list[object]) -> gr.Dropdown:
+    """Languages with a model come first. The list is renewed on each event in `opened`."""
+
+    def choices() -> list[tuple[str, str]]:
+        served, name_of = workspace.store.languages, languages.name_of
+        others = [code for code in languages.names() if len(code) == 2 and code not in served]
+        return [
+            ("Auto: detect for each post", languages.AUTO),
+            *((name_of(code), code) for code in served),
+            *sorted((f"{name_of(code)} (not measured)", code) for code in others),
+        ]
+
+    picker = gr.Dropdown(choices(), value=languages.AUTO, label="Language", num_choices_shown=500)
+    gr.on(opened, lambda: gr.Dropdown(choices=choices()), outputs=picker, show_progress="hidden")
+    return picker
+
+
+def training_language_picker(workspace: Workspace) -> gr.Dropdown:
+    codes = {*languages.names(), *workspace.store.languages}
+    return gr.Dropdown(
+        sorted(map(languages.name_of, codes)),
+        value=None,
+        label="Language of the posts",
+        info="Type its name, even if it is not listed.",
+        allow_custom_value=True,
+    )

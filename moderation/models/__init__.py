@@ -1,0 +1,1 @@
+"""What a model adds to the backbone, and where models are kept and shared."""

@@ -1,0 +1,1 @@
+"""From posts to predictions. `moderator` is the place to start reading."""

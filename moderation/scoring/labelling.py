@@ -1,0 +1,63 @@
+"""Add the `pred_*` columns to a table."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from moderation import prediction
+from moderation.prediction import Categorize, Mode, Prediction
+from moderation.progress import Progress
+from moderation.scoring.moderator import Moderator
+from moderation.tables.columns import posts, users_columns
+from moderation.tables.table import Row, Spool, Table, Typed
+
+_BLANK = Typed.of(None, "")
+_FLAGS = {None: _BLANK, False: Typed.of(False, "false"), True: Typed.of(True, "true")}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    table: Table
+    flagged: int
+    statuses: Counter[str]
+
+
+def label_table(
+    moderator: Moderator,
+    table: Table,
+    text_column: int,
+    language: str,
+    on_progress: Progress = lambda done: None,
+    categorize: Categorize = "flagged",
+    mode: Mode = "default",
+) -> Labelled:
+    """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
+    kept, reviewed = users_columns(table.columns), prediction.review_places(table.columns)
+    texts = posts(table, text_column)
+    predictions = moderator.stream(texts, language, on_progress, categorize=categorize, mode=mode)
+    flagged, statuses = 0, Counter[str]()
+
+    def rows() -> Iterator[Row]:
+        nonlocal flagged
+        for row, found in zip(table, predictions, strict=True):
+            flagged += bool(found.flag)
+            statuses[found.status] += 1
+            if reviewed:
+                decided, final = reviewed[:2]
+                row[final] = row[decided] or found.label or ""
+            yield [
+                *(row[at] for at in kept),
+                *prediction_cells(found),
+                *(row[at] for at in reviewed),
+            ]
+
+    added = prediction.COLUMNS + (prediction.REVIEW_COLUMNS if reviewed else ())
+    labelled = Table((*(table.columns[at] for at in kept), *added), Spool(rows()))
+    return Labelled(labelled, flagged, statuses)
+
+
+def prediction_cells(found: Prediction) -> Row:
+    """In the order of `prediction.COLUMNS`."""
+    score = _BLANK if found.score is None else Typed.of(found.score, f"{found.score:.4f}")
+    names = (found.label, found.language, found.model, found.status, found.type, found.target)
+    return [_FLAGS[found.flag], score, *(name or _BLANK for name in names)]

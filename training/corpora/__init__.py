@@ -1,0 +1,1 @@
+"""Labelled posts: the public corpora, our written sentences and users' uploads."""

@@ -1,0 +1,1 @@
+"""The ways to fit and to measure a model, whatever it is for."""

@@ -1,0 +1,1 @@
+"""The mixtures and recipes behind assets/models, and their build."""
