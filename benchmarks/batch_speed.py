@@ -10,10 +10,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
-from benchmarks.timing import mixed_posts
+from benchmarks.support.recording import record
+from benchmarks.support.timing import duration, mixed_posts
 from moderation.batches import audit, decisions, summary
 from moderation.batches.batch import Batch
 from moderation.batches.export import as_table
@@ -26,10 +28,10 @@ from moderation.tables.writing import write_table
 
 
 @contextmanager
-def timed(name: str) -> Iterator[None]:
+def timed_at(rows: int, step: str) -> Iterator[None]:
     began = time.perf_counter()
     yield
-    print(f"  {name}: {time.perf_counter() - began:.3f} s", flush=True)
+    record("batch-speed", {"Step": step}, {f"{rows:,} rows": duration(time.perf_counter() - began)})
 
 
 def write_posts(path: Path, posts: list[str], rows: int) -> None:
@@ -55,7 +57,7 @@ def pretend_scored(batch: Batch) -> None:
 
 def main(posts: list[str], rows: int, folder: Path) -> None:
     write_posts(source := folder / "posts.csv", posts, rows)
-    print(f"{rows:,} rows, {source.stat().st_size / 1e6:.0f} MB")
+    timed = partial(timed_at, rows)
     with timed("Read and preview"):
         table = read_table(source)
         column = text_column(table, None)
@@ -65,12 +67,12 @@ def main(posts: list[str], rows: int, folder: Path) -> None:
         )
     pretend_scored(batch)
     for name, view in {
-        "Page, worst first": View(),
-        "Page, least sure first": View("unsure"),
-        "Page, random audit": View("audit"),
-        "Page, in file order": View("file"),
-        "Page, a rare language": View(language="da"),
-        "Page, skipped posts (none)": View(status="skipped"),
+        "Next 60 posts, worst first": View(),
+        "Next 60 posts, least sure first": View("unsure"),
+        "Next 60 posts, random audit": View("audit"),
+        "Next 60 posts, in file order": View("file"),
+        "Next 60 posts, a rare language": View(language="da"),
+        "Next 60 posts, skipped posts (none)": View(status="skipped"),
         "Search, a common word": View(search="user"),
         "Search, no match": View(search="no such words"),
     }.items():

@@ -10,9 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.support.recording import record
 from moderation import Moderator
 from moderation.highlights import Span, highlights
 from moderation.scoring.state_cache import RecentStates
+from moderation.text.languages import name_of
 from training.corpora import public, splits
 
 _LANGUAGES = {
@@ -62,7 +64,8 @@ def main(root: Path) -> None:
             texts = [played(trick, *one) for one in targets.items()]
             flags = [bool(one.flag) for one in moderator.stream(texts, language, states=states)]
             caught, alarms = mean(flags[: len(harmful)]), mean(flags[len(harmful) :])
-            print(f"{language}, {name}: {caught:.0%} caught, {alarms:.0%} false alarms", flush=True)
+            cell = f"{caught:.0%}, {alarms:.0%}"
+            record("disguises", {"Language": name_of(language)}, {name.capitalize(): cell})
 
 
 if __name__ == "__main__":

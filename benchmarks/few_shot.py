@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.draws import DRAWS, draw, rows_of
+from benchmarks.support.draws import DRAWS, draw, rows_of
+from benchmarks.support.recording import record
 from moderation import Moderator
 from moderation.models.store import ModelStore
 from moderation.scoring.state_cache import RecentStates, StateCache
 from moderation.tables.table import Spool, Table
+from moderation.text.languages import name_of
 from training.corpora.dataset import to_dataset
 from training.corpora.labels import harmful_labels, tidy
 from training.retrain.outcome import keep
@@ -42,11 +44,17 @@ def main(folder: Path, plan: Plan, sizes: list[int], states: StateCache) -> None
             scores[seed] = measure(truth, flags).macro_f1.value
             estimates[seed] = outcome.verdict.new.macro_f1.value
             tuned += bool(outcome.tuning_won)
-        print(
-            f"{size} rows from {plan.start}: test macro-F1 {scores.mean():.3f} {scores.round(3)}; "
-            f"verdicts said {estimates.mean():.3f}, off by {abs(estimates - scores).mean():.3f}"
-            + (f"; fine-tuning kept in {tuned}" if plan.thorough else ""),
-            flush=True,
+        start = f"`{plan.start}`{', Thorough' * plan.thorough}"
+        record(
+            "few-shot",
+            {"Language": name_of(plan.language), "Start": start, "Labelled posts": f"{size:,}"},
+            {
+                "Test macro-F1": f"{scores.mean():.3f}",
+                "Lowest and highest draw": f"{scores.min():.3f}, {scores.max():.3f}",
+                "Verdicts said": f"{estimates.mean():.3f}",
+                "Off by": f"{abs(estimates - scores).mean():.3f}",
+            }
+            | ({"Fine-tuning kept": f"{tuned} of {DRAWS}"} if plan.thorough else {}),
         )
 
 

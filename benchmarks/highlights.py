@@ -15,8 +15,10 @@ from statistics import mean
 
 import pandas as pd
 
+from benchmarks.support.recording import record
 from moderation import Moderator
 from moderation.highlights import Span, highlights
+from moderation.text.languages import name_of
 from training.corpora import public, splits
 
 _WORD = re.compile(r"\w+(?:\*+\w+)*")
@@ -55,7 +57,11 @@ def against_people(moderator: Moderator, folder: Path, split: str) -> None:
 
     ours = mean(f1(characters(highlights(moderator, text, route)), truth) for text, truth in posts)
     theirs = mean(f1(characters(by_list(text)), truth) for text, truth in posts)
-    print(f"{len(posts):,} {split} posts: F1 {ours:.3f}; a word list from dev {theirs:.3f}")
+    record(
+        "highlights",
+        {"Toxic Spans": f"{len(posts):,} {split} posts"},
+        {"Tactful's highlights": f"{ours:.3f}", "A word list from the dev posts": f"{theirs:.3f}"},
+    )
 
 
 def by_removal(moderator: Moderator, texts: list[str], language: str) -> None:
@@ -73,10 +79,14 @@ def by_removal(moderator: Moderator, texts: list[str], language: str) -> None:
         mean(not one.flag for one in moderator.predict(left, language))
         for left in (without_ours, without_others)
     ]
-    print(
-        f"{language}, {len(flagged)} flagged posts: {cleared[0]:.0%} are cleared without the "
-        f"highlighted words, and {cleared[1]:.0%} without as many random ones",
-        flush=True,
+    record(
+        "highlights-removed",
+        {"Language": name_of(language)},
+        {
+            "Flagged posts": str(len(flagged)),
+            "Cleared without the highlighted words": f"{cleared[0]:.0%}",
+            "Without as many random words": f"{cleared[1]:.0%}",
+        },
     )
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 from platformdirs import user_cache_path
 from sklearn.metrics import f1_score
 
-from benchmarks.timing import APP, mixed_posts, timed
+from benchmarks.support.recording import record
+from benchmarks.support.timing import APP, Timed, mixed_posts, timed
 
 # The large model takes over half a second a row, and padding makes every row cost the same.
 _DEEPOFFENSE_ROWS = 48
@@ -26,20 +27,17 @@ def main(root: Path, rows: int, onnx_python: Path, folder: Path) -> None:
     posts[:_DEEPOFFENSE_ROWS].to_csv(sample, index=False)
     kept = user_cache_path("tactful", appauthor=False, ensure_exists=True)
     if not (kept / "int8.onnx").exists():
-        timed("-m", "benchmarks.peer_tools", "export", sample, kept, python=onnx_python)
+        timed("-m", "benchmarks.support.peer_tools", "export", sample, kept, python=onnx_python)
     timed(APP, "score", sample, "-o", folder / "out.csv")  # Any download happens here.
 
-    print(f"{len(posts):,} posts; whole processes, start-up included\n")
-    print("| | Rows/s | Peak memory | Macro-F1 | × pipeline | × DeepOffense | × ONNX |")
-    print("|---" * 7 + "|")
     rates = []
     for name, title in _PEERS.items():
         sampled = name == "deepoffense"
-        arguments = "-m", "benchmarks.peer_tools", name, sample if sampled else source, kept
+        arguments = "-m", "benchmarks.support.peer_tools", name, sample if sampled else source, kept
         run = timed(*arguments, python=onnx_python if name == "onnx" else sys.executable)
         further = float(run.output) * (len(posts) / _DEEPOFFENSE_ROWS - 1) if sampled else 0
         rates.append(len(posts) / (run.seconds + further))
-        print(f"| {title} | {rates[-1]:.1f} | {run.peak_gb:.1f} GB | | | | |", flush=True)
+        _record(title, rates[-1], run)
     for options in (["--full"], [], ["--fast"]):
         run = timed(APP, "score", source, "-o", folder / "out.csv", *options)
         by_language = pd.read_csv(folder / "out.csv").dropna(subset="pred_flag").groupby("language")
@@ -48,9 +46,16 @@ def main(root: Path, rows: int, onnx_python: Path, folder: Path) -> None:
             for _, one in by_language
         ]
         rate, title = len(posts) / run.seconds, " ".join(["tactful score", *options])
-        figures = [f"{rate:.1f}", f"{run.peak_gb:.1f} GB", f"{sum(f1) / len(f1):.3f}"]
-        ratios = [f"{rate / theirs:.1f}" for theirs in rates]
-        print(f"| `{title}` | {' | '.join(figures + ratios)} |", flush=True)
+        ratios = {
+            f"× {short}": f"{rate / theirs:.1f}"
+            for short, theirs in zip(("pipeline", "DeepOffense", "ONNX"), rates, strict=True)
+        }
+        _record(f"`{title}`", rate, run, **{"Macro-F1": f"{sum(f1) / len(f1):.3f}"}, **ratios)
+
+
+def _record(tool: str, rate: float, run: Timed, **more: str) -> None:
+    cells = {"Rows/s": f"{rate:.1f}", "Peak memory": f"{run.peak_gb:.1f} GB"}
+    record("peers", {"Tool": tool}, cells | more)
 
 
 if __name__ == "__main__":

@@ -1,70 +1,137 @@
-"""Renew the tables of docs/results.md from assets/results: python -m benchmarks.result_tables"""
+"""Renew every table of measurements in the docs: python -m benchmarks.result_tables
 
+A comment names the table below it. The figures come from a benchmark's file in benchmarks/results,
+from the papers' files in assets/results, or from the shipped models' cards.
+"""
+
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
+from benchmarks.support.recording import FOLDER
+from moderation.models.store import ModelStore
+from moderation.models.tasks import GENERAL
 from moderation.text.languages import name_of
-from training.papers.comparison import Comparison, comparisons
-from training.papers.results import Published
+from training.papers.comparison import against_winners, comparisons
 
-DOC = Path(__file__).parent.parent / "docs" / "results.md"
-# A comment names the experiments that the table below it shows.
-_TABLE = re.compile(r"(<!-- table: ([a-z ]+) -->\n\n)(?:\|.*\n)*")
+type Rows = Iterable[dict[str, str]]
+
+_ROOT = Path(__file__).parent.parent
+DOCS = [_ROOT / "README.md", *sorted(_ROOT.glob("docs/**/*.md"))]
+_TABLE = re.compile(r"(<!-- table: ([a-z-]+) -->\n)(?:\n(?:\|.*\n)+(?:\n\*Measured on .*\n)?)?")
 
 
 def renewed(doc: str) -> str:
-    return _TABLE.sub(lambda found: found[1] + _table(found[2].split()), doc)
+    return _TABLE.sub(lambda found: f"{found[1]}\n{_table(found[2])}", doc)
 
 
-def _table(experiments: list[str]) -> str:
-    done = [row for name in experiments for row in comparisons(name) if row.ours.method]
-    if experiments == ["progress"]:
-        return _curves(done)
-    titles = "Language", "Encoder", "Variant", "Rows", "Macro-F1", "Weighted", "By class"
-    return _markdown([*titles, "Published"], map(_cells, done))
+def _table(name: str) -> str:
+    if name in _DERIVED:
+        return _markdown(_DERIVED[name]())
+    found = json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+    return f"{_markdown(found['rows'])}\n*Measured on {found['machine']}.*\n"
 
 
-def _cells(row: Comparison) -> list[str]:
-    ours, classes = row.ours, row.by_class
-    return [
-        name_of(ours.language),
-        _short(ours.backbone),
-        ours.variant,
-        f"{ours.train_rows:,}, {ours.method}",
-        f"{ours.macro_f1:.3f} ({ours.low:.2f} to {ours.high:.2f})",
-        f"{ours.weighted_f1:.3f}",
-        ", ".join(f"{name} {f1:.2f}" for name, f1 in zip(classes.classes, classes.f1, strict=True)),
-        "; ".join(_figure(one, ours.backbone) for one in row.theirs),
-    ]
+def _markdown(rows: Rows) -> str:
+    rows = list(rows)
+    titles = list(dict.fromkeys(title for row in rows for title in row))
+    lines = titles, ["---"] * len(titles), *([row.get(t, "") for t in titles] for row in rows)
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def _figure(theirs: Published, backbone: str) -> str:
-    mean = f" [{theirs.mean_of_classes:.2f}]" if theirs.mean_of_classes else ""
-    encoder = f", {_short(theirs.backbone)}" if theirs.backbone != backbone else ""
-    return f"{theirs.macro_f1}{mean}{encoder}"
+def _shipped() -> ModelStore:
+    return ModelStore(_ROOT / "assets" / "models", own=FOLDER)
 
 
-def _curves(done: Sequence[Comparison]) -> str:
-    curves: dict[tuple[str, ...], dict[int | None, str]] = defaultdict(dict)
-    for ours in (row.ours for row in done):
-        curve = name_of(ours.language), f"{_short(ours.backbone)}, {ours.method}", ours.variant
-        curves[curve][ours.train_rows] = f"{ours.macro_f1:.3f}"
-    sizes = sorted({row.ours.train_rows or 0 for row in done})
-    return _markdown(
-        ["Language", "Encoder", "Variant", *(f"{size:,}" for size in sizes)],
-        ([*curve, *(f1.get(size, "not run") for size in sizes)] for curve, f1 in curves.items()),
-    )
+def _headline() -> Rows:
+    store = _shipped()
+    scores = {name_of(code): store.route(code).classifier.measurements for code in store.languages}
+    yield {
+        language: ", ".join(f"{one.macro_f1.value:.2f}" for one in tests)
+        for language, tests in scores.items()
+    }
 
 
-def _short(backbone: str) -> str:
-    return backbone.rpartition("/")[2]
+def _languages() -> Rows:
+    store = _shipped()
+    for code in (*store.languages, GENERAL):
+        classifier = store.route(code).classifier
+        harmless, *harmful = (f"{one.code} ({one.name.lower()})" for one in classifier.labels)
+        row = {
+            "Language": "Any other" if code == GENERAL else name_of(code),
+            "Harmless": harmless,
+            "Harmful": ", ".join(harmful),
+            "Flagged from": f"{classifier.threshold:.0%}",
+        }
+        for one in classifier.measurements[-1:]:
+            row["Harmful posts caught"] = f"{one.caught:.0%}"
+            row["Harmless posts flagged"] = f"{one.false_alarms:.0%}"
+        yield row
 
 
-def _markdown(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "".join(f"| {' | '.join(row)} |\n" for row in (titles, ["---"] * len(titles), *rows))
+def _test_scores() -> Rows:
+    store = _shipped()
+    best = {ours: theirs.macro_f1 for theirs, ours in against_winners(store)}
+    for name, card in store.cards.items():
+        for classifier in card.classifiers.values():
+            for one in classifier.measurements:
+                others = [m for m in classifier.other_modes if m.data == one.data]
+                yield {
+                    "Test": one.data.removesuffix(", test split"),
+                    "Model": f"`{name}`",
+                    "Rows": f"{one.rows:,}",
+                    "Macro-F1": str(one.macro_f1),
+                    "Weighted F1": f"{one.weighted_f1.value:.3f}",
+                    **{f"`--{m.mode}`": f"{m.macro_f1.value:.3f}" for m in others},
+                    "Best published": f"{best[one]:.3f}" if one in best else "",
+                }
 
+
+def _categories() -> Rows:
+    for name, category in _shipped().route(GENERAL).card.categories.items():
+        for test, f1 in category.macro_f1.items():
+            test = test.removesuffix(", test split")
+            yield {"Task": name.capitalize(), "Test": test, "Macro-F1": str(f1)}
+
+
+def _experiments(*names: str) -> Rows:
+    for row in (row for name in names for row in comparisons(name) if row.ours.method):
+        ours, by_class = row.ours, zip(row.by_class.classes, row.by_class.f1, strict=True)
+        yield {
+            "Language": name_of(ours.language),
+            "Encoder": ours.encoder,
+            "Variant": ours.variant,
+            "Rows": ours.trained_on,
+            "Macro-F1": str(ours.estimate),
+            "Weighted": f"{ours.weighted_f1:.3f}",
+            "By class": ", ".join(f"{name} {f1:.2f}" for name, f1 in by_class),
+            "Published": "; ".join(one.beside(ours) for one in row.theirs),
+        }
+
+
+def _curves() -> Rows:
+    curves: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for ours in (row.ours for row in comparisons("progress") if row.ours.method):
+        curve = name_of(ours.language), f"{ours.encoder}, {ours.method}", ours.variant
+        curves[curve][f"{ours.train_rows:,}"] = f"{ours.macro_f1:.3f}"
+    for (language, encoder, variant), f1 in curves.items():
+        yield {"Language": language, "Encoder": encoder, "Variant": variant, **f1}
+
+
+_DERIVED: dict[str, Callable[[], Rows]] = {
+    "headline": _headline,
+    "languages": _languages,
+    "test-scores": _test_scores,
+    "categories": _categories,
+    "transfer": partial(_experiments, "transfer"),
+    "progress": _curves,
+    "joint": partial(_experiments, "joint", "ensemble"),
+    "distillation": partial(_experiments, "distillation"),
+}
 
 if __name__ == "__main__":
-    DOC.write_text(renewed(DOC.read_text(encoding="utf-8")), encoding="utf-8")
+    for path in DOCS:
+        path.write_text(renewed(path.read_text(encoding="utf-8")), encoding="utf-8")

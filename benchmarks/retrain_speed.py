@@ -9,7 +9,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import APP, timed
+from benchmarks.support.recording import record
+from benchmarks.support.timing import APP, duration, timed
 from training.corpora import public, splits
 from training.corpora.seen_rows import row_key
 
@@ -26,7 +27,9 @@ def main(root: Path, sizes: list[int], words: int | None, thorough: bool) -> Non
             run = timed(
                 APP, "train", path, "--language", "az", "--force", *["--thorough"] * thorough
             )
-        print(f"{len(rows[:size]):,} rows: {run.seconds:.0f} s, {run.peak_gb:.1f} GB", flush=True)
+        key = {"Posts": f"{len(rows[:size]):,}" + (f", cut to {words} words" if words else "")}
+        cell = f"{duration(run.seconds)}, {run.peak_gb:.1f} GB"
+        record("retrain-speed", key, {"Thorough" if thorough else "Quick": cell})
 
 
 if __name__ == "__main__":

@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.draws import rows_of
+from benchmarks.support.draws import rows_of
+from benchmarks.support.recording import record
 from moderation import Moderator
 from moderation.batches import audit, decisions
 from moderation.batches.batch import Batch
@@ -24,6 +25,7 @@ from moderation.batches.store import BatchStore
 from moderation.models.store import ModelStore
 from moderation.scoring.state_cache import RecentStates, StateCache
 from moderation.tables.table import Spool, Table
+from moderation.text.languages import name_of
 from training.corpora.labels import harmful_labels, tidy
 from training.retrain.from_review import training_from
 from training.retrain.outcome import keep
@@ -67,10 +69,10 @@ class Simulation:
         rows.sort(key=lambda row: hashlib.sha256(row[0].encode()).digest())
         self._truth = {text: tidy(label) in harmful for text, label in rows}
         self._language, self._states, self._moderator = language, states, Moderator()
+        share = np.mean(list(self._truth.values()))
+        self._title = f"{name_of(language)}: {len(self._truth):,} posts, {share:.0%} offensive"
 
     def run(self) -> None:
-        print(f"{len(self._truth):,} posts, {np.mean(list(self._truth.values())):.0%} offensive")
-        print("Share read to find", ", ".join(f"{share:.0%}" for share in _FOUND))
         self._report("In file order", 1, lambda reviewer: reviewer.read("file", len(self._truth)))
         self._report("Worst first", 1, lambda reviewer: None)
         self._report("Worst first, retraining", _RUNS, self._with_retraining)
@@ -93,7 +95,9 @@ class Simulation:
                 reviewer.read("worst", len(self._truth))
             found = np.cumsum(reviewer.found) / sum(reviewer.found)
             shares.append((1 + np.searchsorted(found, _FOUND)) / len(found))
-        print(f"{name}:", ", ".join(f"{one:.1%}" for one in np.mean(shares, 0)), flush=True)
+        read = zip(_FOUND, np.mean(shares, 0), strict=True)
+        cells = {f"To find {wanted:.0%}": f"{share:.0%}" for wanted, share in read}
+        record("review-loop", {"File": self._title, "Order": name}, cells)
 
     def _with_retraining(self, reviewer: Reviewer) -> None:
         reviewer.read("audit", _FIRST_AUDIT)
@@ -132,9 +136,15 @@ class Simulation:
                 holds, estimate, truth = reviewer.audit_holds()
                 results.append((holds, estimate.likely, truth, estimate.high - estimate.low))
         holds_in, likely, true, width = np.mean(results, 0)
-        print(
-            f"The interval held in {holds_in:.1%} of {_AUDITS} audits. Mean estimate {likely:.0f}, "
-            f"mean truth {true:.0f}, mean width {width:.0f}"
+        record(
+            "audit",
+            {"File": self._title},
+            {
+                f"Interval held, of {_AUDITS} audits": f"{holds_in:.1%}",
+                "Mean estimate": f"{likely:.0f}",
+                "Mean truth": f"{true:.0f}",
+                "Mean width": f"{width:.0f}",
+            },
         )
 
 

@@ -12,7 +12,7 @@ from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 from sklearn.metrics import f1_score
 
-from benchmarks.draws import DRAWS, draw, rows_of
+from benchmarks.support.draws import DRAWS, draw, rows_of
 
 _MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _PAIRS = 20  # For each row, as in SetFit's paper. The library's default takes about 3 times longer.

@@ -14,7 +14,9 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.timing import APP, mixed_posts, timed
+from benchmarks.support.draws import draw
+from benchmarks.support.recording import record
+from benchmarks.support.timing import APP, duration, mixed_posts, timed
 from moderation import Moderator
 from moderation.highlights import highlights
 
@@ -47,12 +49,13 @@ def time_commands(posts: pd.DataFrame, comments: list[str], folder: Path) -> Non
     labelled = source, "--label-column", "offensive"
     _command("200 posts", "evaluate", *labelled)
     _command("200 posts", "train", *labelled, "--language", "az", "--force")
-    _command("export", "models", "--export", "az-1", folder / "az.tactful")
+    _command("an export", "models", "--export", "az-1", folder / "az.tactful")
 
 
 def _command(name: str, *arguments: object) -> None:
     run = timed(APP, *arguments)
-    print(f"tactful {arguments[0]}, {name}: {run.seconds:.1f} s, {run.peak_gb:.1f} GB", flush=True)
+    cells = {"Time": duration(run.seconds), "Peak memory": f"{run.peak_gb:.1f} GB"}
+    record("command-speed", {"The command line": f"`{arguments[0]}`, {name}"}, cells)
 
 
 def time_python(posts: list[str], short: list[str], comments: list[str]) -> None:
@@ -63,16 +66,17 @@ def time_python(posts: list[str], short: list[str], comments: list[str]) -> None
     began = time.perf_counter()
     together = moderator.predict(posts)
     rate = len(together) / (time.perf_counter() - began)
-    print(f"Python, {len(together)} posts ({moderator.hardware}): {rate:.1f} rows/s")
-    _report("Python, one short post", _seconds(lambda post: moderator.predict(post), short))
+    _record("Python", f"{len(together)} mixed posts", f"{rate:.0f} rows/s")
+    _report("Python", "One short post", _seconds(lambda post: moderator.predict(post), short))
     changed = sum(moderator.predict(p) != [one] for p, one in zip(short, together, strict=False))
-    print(f"Predictions that differ alone and in the batch: {changed} of {len(short)}")
+    _record("Python", "Predictions that differ alone and in a batch", f"{changed} of {len(short)}")
     route = moderator.store.route("en")
     for name, texts in (("short post", short[:10]), ("long comment", comments[:5])):
-        _report(f"Highlights, {name}", _seconds(lambda p: highlights(moderator, p, route), texts))
+        seconds = _seconds(lambda post: highlights(moderator, post, route), texts)
+        _report("Python", f"Highlights of a {name}", seconds)
 
 
-def time_page(posts: list[str], short: list[str], folder: Path) -> None:
+def time_page(posts: list[str], short: list[str], labelled: list[list[str]], folder: Path) -> None:
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         began, command = time.perf_counter(), [sys.executable, str(APP), "--no-browser"]
@@ -83,13 +87,14 @@ def time_page(posts: list[str], short: list[str], folder: Path) -> None:
                 )
                 page.get_by_role("button", name="Check", exact=True).wait_for()
                 page.evaluate(_CLICK, short[0])
-                print(f"Page, start to first verdict: {time.perf_counter() - began:.1f} s")
+                _record("Page", "Start to first verdict", duration(time.perf_counter() - began))
                 seconds = []
                 for post in short[1:]:
                     time.sleep(0.6)  # The last post's highlights finish while a person reads it.
                     seconds.append(page.evaluate(_CLICK, post))
-                _report("Page, click to verdict", seconds)
+                _report("Page", "Click to verdict on a short post", seconds)
                 _time_file(page, posts, folder / "upload.csv")
+                _time_training(page, labelled, folder / "labelled.csv")
             finally:
                 app.terminate()
 
@@ -102,7 +107,22 @@ def _time_file(page: Page, posts: list[str], path: Path) -> None:
     began = time.perf_counter()
     page.locator(".counts").wait_for(timeout=0)
     rate = len(posts) / (time.perf_counter() - began)
-    print(f"Page, a file of {len(posts)} posts: {rate:.1f} rows/s", flush=True)
+    _record("Page", f"A file of {len(posts):,} mixed posts, to the charts", f"{rate:.0f} rows/s")
+
+
+def _time_training(page: Page, posts: list[list[str]], path: Path) -> None:
+    pd.DataFrame(posts, columns=["text", "label"]).to_csv(path, index=False)
+    page.get_by_role("tab", name="Retrain").click()
+    page.locator("#training-upload input[type=file]").set_input_files(path)
+    page.locator("#survey .card").wait_for()
+    page.get_by_label("Language of the posts").click()
+    page.keyboard.type("Marat", delay=50)
+    page.get_by_role("option", name="Marathi").click()
+    page.get_by_role("button", name="Train", exact=True).click()
+    began = time.perf_counter()
+    page.locator("#training-verdict h2").wait_for(timeout=0)
+    step = f"Quick retraining on {len(posts)} Marathi posts, pressed at once"
+    _record("Page", step, duration(time.perf_counter() - began))
 
 
 def _seconds(work: Callable[[str], object], texts: Iterable[str]) -> list[float]:
@@ -114,9 +134,13 @@ def _seconds(work: Callable[[str], object], texts: Iterable[str]) -> list[float]
     return found
 
 
-def _report(name: str, seconds: list[float]) -> None:
-    median, most = 1000 * statistics.median(seconds), 1000 * max(seconds)
-    print(f"{name}: median {median:.0f} ms, at most {most:.0f} ms", flush=True)
+def _report(interface: str, step: str, seconds: list[float]) -> None:
+    median, most = duration(statistics.median(seconds)), duration(max(seconds))
+    _record(interface, step, f"Median {median}, at most {most}")
+
+
+def _record(interface: str, step: str, figure: str) -> None:
+    record(f"{interface.lower()}-speed", {interface: step}, {"Figure": figure})
 
 
 if __name__ == "__main__":
@@ -127,7 +151,7 @@ if __name__ == "__main__":
     long = [text for text in forum if len(text) > 500][:50]
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TACTFUL_HOME"] = scratch
-        time_page(list(mixed.text[:1_000]), brief, Path(scratch))
+        time_page(list(mixed.text[:1_000]), brief, draw(corpora / "mold_mr", 200, 0), Path(scratch))
         time_commands(mixed, long, Path(scratch))
         # Last, since a child's peak memory starts at its parent's.
         time_python(brief + list(mixed.text[-270:]), brief, long)

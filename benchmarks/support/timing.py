@@ -13,7 +13,7 @@ import pandas as pd
 
 from training.corpora import public, splits
 
-APP = Path(__file__).parent.parent / "app.py"
+APP = Path(__file__).parents[2] / "app.py"
 _MIX = {
     "da": public.DANISH, "en": public.ENGLISH_2020, "ar": public.ARABIC, "bn": public.BENGALI,
     "el": public.GREEK, "es": public.SPANISH, "hi": public.HINDI, "tr": public.TURKISH,
@@ -49,3 +49,9 @@ def mixed_posts(root: Path, count: int) -> pd.DataFrame:
         share = min((count - len(rows)) // (len(_MIX) - done), len(posts))
         rows += [(p.text, language, p.label != corpus.harmless) for p in draw.sample(posts, share)]
     return pd.DataFrame(draw.sample(rows, len(rows)), columns=["text", "language", "offensive"])
+
+
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{1000 * seconds:.0f} ms"
+    return f"{seconds:,.{1 if seconds < 10 else 0}f} s"

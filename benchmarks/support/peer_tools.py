@@ -1,7 +1,8 @@
-"""One usual tool, as its users run it: python -m benchmarks.peer_tools NAME POSTS.csv FOLDER
+"""One usual tool, as its users run it. The arguments are NAME POSTS.csv FOLDER.
 
 Their heads are untrained, which changes no timing. Each imports only what it needs, since the
-whole process is timed. It prints the seconds that it spent on the posts alone.
+whole process is timed. It prints the seconds that it spent on the posts alone. The ONNX peer runs
+this file on Python 3.14.
 """
 
 import csv
