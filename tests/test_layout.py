@@ -1,4 +1,4 @@
-"""The structure that docs/development.md describes."""
+"""The structure that docs/method/development.md describes."""
 
 import ast
 from collections import Counter

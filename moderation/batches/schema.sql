@@ -1,4 +1,4 @@
--- A batch, version 2. docs/review.md says what a change here requires.
+-- A batch, version 2. docs/method/formats.md says what a change here requires.
 CREATE TABLE batch (
     name TEXT NOT NULL,
     created TEXT NOT NULL,

@@ -1,6 +1,6 @@
 """A model's card: where it comes from, what its labels mean and how well it does.
 
-Cards are stored as JSON and are part of the saved format, which docs/models.md describes.
+Cards are stored as JSON and are part of the saved format, which docs/method/formats.md describes.
 """
 
 from dataclasses import dataclass, field

@@ -57,7 +57,7 @@ def _shuffled(posts: list[Post]) -> list[Post]:
 def _rows(path: Path, quoted: bool = True, delimiter: str | None = None) -> list[list[str]]:
     if not path.is_file():
         raise TactfulError(
-            f"{path} is missing. docs/training.md lists the files and their sources."
+            f"{path} is missing. docs/method/training.md lists the files and their sources."
         )
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         return list(

@@ -11,7 +11,7 @@ from training.corpora.dataset import Dataset
 from training.retrain.run import DEFAULT_START, MOST_COMPARED, OTHER_START
 from training.retrain.thorough import epochs_for
 
-# Rough fits to the timings in docs/retraining.md. A cost counts readings of the whole upload.
+# Rough fits to the timings in docs/method/speed.md. A cost counts readings of the whole upload.
 _TUNING_COST, _EPOCH_COST = 2.5, 3.3
 _FITTING_SECONDS, _FITTING_SECONDS_A_POST = 5, 0.005
 
