@@ -1,10 +1,15 @@
-"""Model-written sentences, for what the corpora mostly lack: ordinary talk and identities.
+"""Model-written, model-labelled sentences, for what the corpora mostly lack.
+
+Contrast sentences come in families that share most of their words, so that only the meaning tells
+harmful from harmless. Split them by family, never by row.
 
 A frame is a sentence with a gap for an identity: `{many}`, `{one}`, or `{other}` for the further
 form that a language's grammar needs. Every identity so appears in both classes.
 """
 
 import random
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import assets
@@ -16,6 +21,38 @@ WRITTEN = Corpus(
     "Apache-2.0", "NOT",
 )  # fmt: skip
 _FOLDER = assets.FOLDER / "written"
+
+
+@dataclass(frozen=True)
+class Written:
+    family: str
+    language: str
+    kinds: frozenset[str]  # Of threat, hate, insult, sexual and swearing. Empty if it is harmless.
+    target: str | None  # person, group or other, where the file gives one.
+    text: str  # As written.
+
+
+def contrast_sentences() -> list[Written]:
+    return _with_kinds("contrasts.csv")
+
+
+def plain_sentences() -> list[Written]:
+    """The easy cases: ordinary talk and unmistakable abuse. Each is a family of its own."""
+    return _with_kinds("plain.csv")
+
+
+@cache
+def _with_kinds(name: str) -> list[Written]:
+    return [
+        Written(
+            row["family"],
+            row["language"],
+            frozenset(row["kinds"].split("+")) - {"none"},
+            row.get("target"),
+            row["text"],
+        )
+        for row in assets.rows_of(_FOLDER / name)
+    ]
 
 
 def everyday_sentences() -> list[tuple[str, Post]]:
