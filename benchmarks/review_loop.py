@@ -106,7 +106,7 @@ class Simulation:
             prepared = training_from(reviewer.batch, self._language, self._moderator.refresh())
             outcome = retrain(self._moderator, prepared.dataset, prepared.plan, states=self._states)
             if outcome.verdict.accepted:
-                name = keep(self._moderator.store, outcome)
+                name = keep(self._moderator.store, outcome, use=False)
                 prepared.apply(outcome, self._moderator.refresh().card(name))
                 score_pending(reviewer.batch, self._moderator, self._states)
             holds, estimate, truth = reviewer.audit_holds()

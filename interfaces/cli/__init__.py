@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from interfaces.cli.arguments import build_parser
 from moderation.errors import TactfulError
 lazy from interfaces.cli import commands
+lazy from interfaces.temporary import private_folder
 lazy from interfaces.web.server import serve
 
 
@@ -23,10 +24,11 @@ def main(words: Sequence[str] | None = None) -> int:
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
-        if options.command is None:
-            serve(options.host, options.port, open_browser=not options.no_browser)
-        else:
-            getattr(commands, options.command)(options)
+        with private_folder() as folder:
+            if options.command is None:
+                serve(options.host, options.port, not options.no_browser, folder)
+            else:
+                getattr(commands, options.command)(options)
     except TactfulError as error:
         return _fail(str(error))
     except BrokenPipeError:

@@ -60,18 +60,22 @@ def build_parser() -> argparse.ArgumentParser:
     train = command("train", "retrain one language from a labelled file")
     _add_input(train, "FILE", language_is_new=True)
     _add_labels(train)
-    train.add_argument("--start", default="english", metavar="MODEL", help="default: english")
+    train.add_argument(
+        "--start", metavar="MODEL", help="default: english, or multilingual if clearly better"
+    )
     train.add_argument(
         "--thorough", action="store_true", help="also fine-tune the encoder, in minutes"
     )
     train.add_argument("--seed", type=_seed, default=0, metavar="N", help="default: 0")
-    train.add_argument("--force", action="store_true", help="put even a worse model into use")
+    train.add_argument("--force", action="store_true", help="use the model despite any objection")
 
     models = command("models", "list the models, show one's card, or change which are in use")
     action = models.add_mutually_exclusive_group()
     action.add_argument("name", nargs="?", metavar="NAME", help="a model to show in full")
     action.add_argument("--use", metavar="NAME", help="put one of your models into use")
     action.add_argument("--roll-back", metavar="CODE", help="return a language to its last model")
+    action.add_argument("--rename", nargs=2, metavar=("NAME", "TITLE"), help="give it a title")
+    action.add_argument("--delete", metavar="NAME", help="remove one that is not in use")
     action.add_argument("--export", nargs=2, metavar=("NAME", "FILE"), help="FILE ends in .tactful")
     action.add_argument(
         "--import", dest="import_", type=Path, metavar="FILE", help="add a model and use it"
@@ -131,7 +135,11 @@ def _add_labels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--label-column", metavar="NAME", help="default: guessed")
     parser.add_argument(
         "--offensive", action="append", default=[], metavar="VALUE",
-        help="a label that means offensive; may be repeated",
+        help="a further label that means offensive; may be repeated",
+    )  # fmt: skip
+    parser.add_argument(
+        "--harmless", action="append", default=[], metavar="VALUE",
+        help="a label that does not, whatever it says; may be repeated",
     )  # fmt: skip
 
 

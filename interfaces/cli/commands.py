@@ -33,11 +33,17 @@ lazy from training.papers.hub_trainer import ADAPTER, EXACT
 lazy from training.papers.study import Study
 lazy from training.retrain.outcome import keep
 lazy from training.retrain.preparation import estimate_seconds
-lazy from training.retrain.run import Plan, retrain
+lazy from training.retrain.run import Plan, check_language, retrain
 lazy from training.retrain.thorough import Loss
 lazy from training.shipped.build import Reproduction
 lazy from training.shipped.measuring import measure
 lazy from training.shipped.recipes import RECIPES, XLM_R_LARGE
+
+_REVERSED_BY = 0.2
+_REVERSED = (
+    "The labels look reversed: more harmless posts are flagged than offensive ones. Unless these "
+    "are hard cases, name the label that means offensive with --offensive."
+)
 
 
 def score(options: Namespace) -> None:
@@ -79,9 +85,13 @@ def evaluate(options: Namespace) -> None:
             options.offensive,
             lambda done: bars.show("Scoring", done, len(table)),
             options.mode,
+            harmless=options.harmless,
+            store=store.for_file(posts(table, column), len(table)),
         )
     _announce(store, table, column, language)
     measurement = result.measurement(options.input.name)
+    if measurement.caught + _REVERSED_BY < measurement.false_alarms:
+        print(_REVERSED, file=sys.stderr)
     if options.json:
         details = asdict(result) | {"confusion": result.confusion.tolist()}
         print(json.dumps(asdict(measurement) | details, indent=2))
@@ -92,10 +102,15 @@ def evaluate(options: Namespace) -> None:
 def train(options: Namespace) -> None:
     store = ModelStore()
     language = languages.resolve_new(options.language, store.languages)
-    store.card(options.start)
+    if options.start:
+        store.card(options.start)
     table, column = _read(options)
     labels_at = label_column(table, column, options.label_column)
-    dataset = to_dataset(table, column, labels_at, options.offensive)
+    dataset = to_dataset(
+        table, column, labels_at, options.offensive, options.harmless, options.input.name
+    )
+    if not options.force:
+        check_language(dataset, language)
     _announce(store, table, column, languages.AUTO)
     print(*wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
 
@@ -128,6 +143,12 @@ def models(options: Namespace) -> None:
     elif options.roll_back:
         language = languages.resolve(options.roll_back, store.languages)
         print(wording.now_in_use(own_models.roll_back(store, language), language))
+    elif options.rename:
+        own_models.describe(store, *options.rename)
+        print(f"{options.rename[0]}: {store.again().card(options.rename[0]).summary}")
+    elif options.delete:
+        own_models.delete(store, options.delete)
+        print(f"Deleted {options.delete}")
     elif options.export:
         export_model(store, options.export[0], Path(options.export[1]))
         print(f"Wrote {options.export[1]}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from interfaces.jobs.job import Job
 from moderation.errors import TactfulError
+from moderation.models import own_models
 from moderation.models.cards import ModelCard
 from moderation.models.store import ModelStore
 from moderation.progress import Progress
@@ -25,10 +26,19 @@ type OnKept = Callable[[Outcome, ModelCard], None]
 class TrainingResult:
     outcome: Outcome
     on_kept: OnKept
+    for_batch: bool  # Such a model serves its batch alone, until the user promotes it.
     name: str | None = None  # Of its stored version, if there is one yet.
+    threshold: float | None = None  # Of that version, if the user has moved it.
 
     def keep(self, store: ModelStore, threshold: float | None = None) -> None:
-        self.name = keep(store, self.outcome, threshold)
+        threshold = None if threshold == self.outcome.threshold else threshold
+        store = store.again()
+        use = not self.for_batch or (self.name is not None and store.in_use(self.name))
+        # Unless this is a second click.
+        if not self.name or self.name not in store.own or threshold != self.threshold:
+            self.name, self.threshold = keep(store, self.outcome, threshold, use=False), threshold
+        if use:
+            own_models.use(store, self.name)
         self.on_kept(self.outcome, store.again().card(self.name))
 
 
@@ -39,15 +49,17 @@ class TrainingJob(Job[TrainingResult]):
         dataset: Dataset,
         plan: Plan,
         states: AbstractContextManager[StateCache],
+        batch_id: str = "",
         on_kept: OnKept = lambda outcome, card: None,
     ) -> None:
         self.losses: list[Loss] = []
+        self.batch_id = batch_id  # Of the batch whose decisions it learns from, if any.
 
         def work(report: Progress) -> TrainingResult:
             with states as cache:
                 outcome = retrain(moderator, dataset, plan, report, self.losses.append, cache)
             report(1)  # The last moment at which cancelling leaves the store as it was.
-            result = TrainingResult(outcome, on_kept)
+            result = TrainingResult(outcome, on_kept, bool(batch_id))
             if outcome.verdict.accepted:
                 result.keep(moderator.store)
             return result

@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import socket
-import tempfile
 import threading
 import webbrowser
 from contextlib import closing, suppress
@@ -19,24 +18,20 @@ lazy from interfaces.web.workspace import Workspace
 _PORTS = range(7860, 7960)
 
 
-def serve(host: str, port: int | None, open_browser: bool) -> None:
+def serve(host: str, port: int | None, open_browser: bool, folder: Path) -> None:
+    """`folder` is private, and takes the uploads."""
     password = os.environ.get("TACTFUL_PASSWORD") or None
     if not _is_loopback(host) and not password:
         raise TactfulError(
             f"Listening on {host} lets other computers in, so it needs a password. "
             "Set TACTFUL_PASSWORD to one."
         )
-    with (
-        _listen(host, port) as listener,
-        tempfile.TemporaryDirectory(prefix="tactful-", ignore_cleanup_errors=True) as folder,
-    ):
+    with _listen(host, port) as listener:
         # Gradio reads these on import, which is lazy. Its default cache is shared by every app.
-        os.environ.update(
-            GRADIO_TEMP_DIR=str(Path(folder).resolve()), GRADIO_ANALYTICS_ENABLED="False"
-        )
+        os.environ.update(GRADIO_TEMP_DIR=str(folder), GRADIO_ANALYTICS_ENABLED="False")
         print("Starting Tactful...", flush=True)
         # The models load in a thread from here on, while the page's libraries are imported.
-        with closing(Workspace(Path(folder).resolve())) as workspace, suppress(KeyboardInterrupt):
+        with closing(Workspace(folder)) as workspace, suppress(KeyboardInterrupt):
             _run(workspace, listener, host, password, open_browser)
 
 

@@ -4,6 +4,7 @@ Posts go in their random order. Those scored so far are then a fair sample, whic
 """
 
 import json
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from moderation.scoring.decision import likeliest_harm
 from moderation.scoring.moderator import Moderator, Run
 from moderation.scoring.state_cache import StateCache
 from moderation.tables.guard import unguarded
+from moderation.text.languages import UNDETECTED, main_of
 
 _FEWEST_POSTS, _MOST_POSTS, _MOST_BYTES = 32, 4_096, 1_000_000
 _SECONDS_A_STEP = 6.0  # Shorter steps leave the upper layers too few posts to work well on.
@@ -49,19 +51,24 @@ def rescore_with(
     `held_out` has, by row, what that model would say of a decided post had it not learned from it.
     """
     with batch.open(write=True) as db:
-        db.execute(
-            "UPDATE batch SET models = ?, paused = 0",
-            [json.dumps(details_in(db).models | {language: model})],
-        )
-        db.execute(
+        details = details_in(db)
+        served = [language, UNDETECTED] if _is_main(db, language) else [language]
+        models = details.models | dict.fromkeys(served, model)
+        db.execute("UPDATE batch SET models = ?, paused = 0", [json.dumps(models)])
+        db.executemany(
             "UPDATE posts SET pending = 1, held_out_score = NULL, held_out_flag = NULL "
             "WHERE language = ? AND id NOT IN (SELECT post FROM decisions WHERE label IS NOT NULL)",
-            [language],
+            [[code] for code in served],
         )
         db.executemany(
             "UPDATE posts SET held_out_score = ?, held_out_flag = ? WHERE row = ?",
             ((score, flag, row) for row, (score, flag) in held_out.items()),
         )
+
+
+def _is_main(db: sqlite3.Connection, language: str) -> bool:
+    counts = db.execute("SELECT language, count(*) FROM posts WHERE language NOT NULL GROUP BY 1")
+    return main_of(dict(map(tuple, counts))) == language
 
 
 def held_out_answers(batch: Batch, language: str, model: str) -> dict[int, tuple[float, bool]]:

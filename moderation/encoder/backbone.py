@@ -12,6 +12,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from moderation.encoder.download import fetch
+from moderation.encoder.integrity import check_files
 from moderation.encoder.spec import BackboneSpec
 from moderation.text.disguises import undisguised
 
@@ -62,6 +63,7 @@ class Backbone:
     def __init__(self, spec: BackboneSpec) -> None:
         self.spec = spec
         self._folder: Path = fetch(spec)
+        check_files(spec, self._folder)
         config = json.loads((self._folder / "config.json").read_text(encoding="utf-8"))
         self.shape = Shape(
             config["hidden_size"],

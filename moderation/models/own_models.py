@@ -1,4 +1,4 @@
-"""Change a user's own models: add a version, put one into use, roll back.
+"""Change a user's own models: add a version, put one into use, roll back, describe, delete.
 
 Each change is one rename, so a process killed at any point leaves a store that works.
 """
@@ -14,6 +14,8 @@ from moderation.models.cards import ModelCard
 from moderation.models.store import ModelStore, write_card, write_model
 from moderation.text.languages import name_of
 
+_LONGEST_TITLE = 200
+
 
 def add(store: ModelStore, card: ModelCard, files: Mapping[str, bytes]) -> str:
     """Keep a new version, and return its name: its language's code and the next number."""
@@ -26,6 +28,9 @@ def add(store: ModelStore, card: ModelCard, files: Mapping[str, bytes]) -> str:
         version = 1
         while True:
             name = f"{language}-{version}"
+            if _tombstone(store, name).exists():
+                version += 1
+                continue
             write_card(replace(card, name=name), draft)
             try:
                 draft.rename(models / name)
@@ -53,6 +58,42 @@ def roll_back(store: ModelStore, language: str) -> str:
         raise TactfulError(f"{name_of(language)} already uses its shipped model.")
     _write_history(store, language, history[:-1])
     return store.again().route(language).card.name
+
+
+def take_out_of_use(store: ModelStore, name: str) -> None:
+    """Roll back from this version. If it is not in use, as on a second click, nothing changes."""
+    store = store.again()
+    if name in store.own and store.in_use(name):
+        roll_back(store, *store.card(name).classifiers)
+
+
+def describe(store: ModelStore, name: str, title: str) -> None:
+    """The name stays, since batches and exports refer to it."""
+    card, title = _own_card(store, name), " ".join(title.encode(errors="replace").decode().split())
+    if not 0 < len(title) <= _LONGEST_TITLE:
+        raise TactfulError(f"Give the model a title of up to {_LONGEST_TITLE} characters.")
+    write_card(replace(card, summary=title), store.folders[name])
+
+
+def delete(store: ModelStore, name: str) -> None:
+    _own_card(store := store.again(), name)
+    if store.in_use(name):
+        raise TactfulError(f"{name} is in use. Roll its language back first.")
+    grave = store.folders[name].rename(_tombstone(store, name))
+    for path in grave.iterdir():
+        path.unlink()
+
+
+def _tombstone(store: ModelStore, name: str) -> Path:
+    """An empty folder that keeps the name from going to another model, which a batch would take."""
+    return store.own_folder / "models" / f".deleted-{name}"
+
+
+def _own_card(store: ModelStore, name: str) -> ModelCard:
+    card = store.card(name)
+    if name not in store.own:
+        raise TactfulError(f"{name} is a shipped model. Choose one of your own.")
+    return card
 
 
 def _write_history(store: ModelStore, language: str, names: list[str]) -> None:

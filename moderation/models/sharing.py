@@ -61,13 +61,26 @@ def import_model(store: ModelStore, path: Path) -> str:
 
 
 def _unpack(path: Path) -> dict[str, bytes]:
+    if not path.is_file():
+        raise TactfulError(f"There is no file {path}.")
     try:
         with zipfile.ZipFile(path) as archive:
             if any(archive.getinfo(name).file_size > _MOST_MEMBER_BYTES for name in _MEMBERS):
                 raise TactfulError(f"{path.name} is far larger than any Tactful model.")
             return {name: archive.read(name) for name in _MEMBERS}
-    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError) as error:
-        raise TactfulError(f"{path.name} is not a whole model file exported by Tactful.") from error
+    # Bytes that are missing from the start or the middle make it seek to places that are not there.
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        LookupError,
+        EOFError,
+        RuntimeError,
+        OSError,
+        ValueError,
+    ) as error:
+        raise TactfulError(
+            f"{path.name} is not a whole model file exported by Tactful. Copy or export it again."
+        ) from error
 
 
 def _works(card: ModelCard, files: dict[str, bytes], ours: Model) -> bool:

@@ -6,10 +6,11 @@ changes, and `again` sees them.
 
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -23,8 +24,8 @@ from moderation.models.ngrams import NGRAM_VERSION
 from moderation.models.tasks import GENERAL
 from moderation.phrases import listed
 from moderation.prediction import Prediction
-from moderation.text.languages import name_of
-from moderation.text.normalising import NORMALISER_VERSION
+from moderation.text.languages import SAMPLED_POSTS, UNDETECTED, main_language, name_of
+from moderation.text.normalising import NORMALISER_VERSION, normalise
 
 CARD_FILE = "card.json"
 ADAPTER_FILE = "adapter.safetensors"
@@ -98,8 +99,21 @@ class ModelStore:
             language: self.route_in(name, language) if name in self.cards else self.route(language)
             for language, name in serving.items()
         }
-        store.languages = sorted(serving.keys() - {GENERAL}, key=name_of)
+        store.languages = sorted(serving.keys() - {GENERAL, UNDETECTED}, key=name_of)
         return store
+
+    def for_file(self, posts: Iterable[str], count: int) -> ModelStore:
+        """As this store, for a file of `count` posts under Auto.
+
+        If the user has a model for its main language, that also gets the posts too short to detect.
+        """
+        if not any(map(self.in_use, self.own)):
+            return self
+        sample = islice(posts, 0, None, 1 + count // SAMPLED_POSTS)
+        language = main_language([normalise(post) for post in sample], self.languages)
+        if not language or (name := self.route(language).card.name) not in self.own:
+            return self
+        return self.pinned(self.serving() | {UNDETECTED: name})
 
     def route(self, language: str) -> Route:
         return self._routes.get(language) or self._routes[GENERAL]

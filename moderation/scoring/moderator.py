@@ -105,9 +105,10 @@ class Moderator:
         states: StateCache | None = None,
         categorize: Categorize = "flagged",
         mode: Mode = "default",
+        store: ModelStore | None = None,
     ) -> Iterator[Prediction]:
-        """Like `predict`, for more posts than fit in memory."""
-        store, done = self.refresh(), 0
+        """Like `predict`, for more posts than fit in memory. `store` replaces the models in use."""
+        store, done = store or self.refresh(), 0
         run = Run(store, languages.resolve(language, store.languages), categorize, mode, states)
         for chunk in chunks(as_posts(posts)):
             found = self.score(chunk, run, within(on_progress, done, len(chunk)))

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -44,6 +44,8 @@ class Dataset:
     mapping: dict[str, int]  # From each label as typed and tidied, to its class.
     posts: list[LabelledPost]
     left_out: Counter[str]  # Rows, by reason.
+    name: str = ""  # Of its file or its batch.
+    merged: tuple[Label, ...] = ()  # Kinds of harm that were too rare to be classes.
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -81,10 +83,17 @@ def label_counts(table: Table, column: int) -> Counter[str]:
     return counts
 
 
-def to_dataset(table: Table, text_at: int, label_at: int, offensive: Sequence[str]) -> Dataset:
-    """`offensive` names the labels that mean harm. Left empty, they must be evident."""
+def to_dataset(
+    table: Table,
+    text_at: int,
+    label_at: int,
+    offensive: Sequence[str],
+    harmless: Sequence[str] = (),
+    name: str = "",
+) -> Dataset:
+    """`offensive` and `harmless` name the labels whose meaning is not the evident one."""
     counts = label_counts(table, label_at)
-    labels, mapping = _classes(counts, harmful_labels(counts, offensive))
+    labels, mapping = _classes(counts, harmful_labels(counts, offensive, harmless))
     left_out: Counter[str] = Counter()
     copies = defaultdict(list)
     for number, (post, row) in enumerate(zip(posts(table, text_at), table, strict=True), 1):
@@ -106,7 +115,7 @@ def to_dataset(table: Table, text_at: int, label_at: int, offensive: Sequence[st
             left_out["with a conflicting label"] += len(same) - votes
         else:
             left_out["with a conflicting label"] += len(same)
-    dataset = Dataset(labels, mapping, kept, +left_out)
+    dataset = _without_rare_kinds(Dataset(labels, mapping, kept, +left_out, name))
     _check_size(dataset)
     return dataset
 
@@ -123,17 +132,43 @@ def _classes(counts: Counter[str], harmful: set[str]) -> tuple[tuple[Label, ...]
     return labels, {label: labels.index(kinds.get(label, _HARMLESS)) for label in counts}
 
 
+def _without_rare_kinds(dataset: Dataset) -> Dataset:
+    """A kind that is too rare to learn becomes plainly offensive, if that makes a class."""
+    counts = {label: dataset.count(at) for at, label in enumerate(dataset.labels) if at}
+    rare = [label for label, count in counts.items() if count < FEWEST_OF_A_CLASS]
+    if not rare or len(counts) == 1:
+        return dataset
+    common = [label for label in counts if label not in rare]
+    # One kind that is left would be no kind, so it joins them.
+    joining = {*rare, *(common if len(common) == 1 else ())} | (counts.keys() & {_OFFENSIVE})
+    joins = len(common) < 2 or sum(counts[label] for label in joining) >= FEWEST_OF_A_CLASS
+    kinds = [label for label in common if label not in joining]
+    labels = (_HARMLESS, *[_OFFENSIVE] * joins, *kinds)
+    moved = {at: _OFFENSIVE if one in joining else one for at, one in enumerate(dataset.labels)}
+    new = {at: labels.index(label) for at, label in moved.items() if label in labels}
+    posts = [replace(post, label=new[post.label]) for post in dataset.posts if post.label in new]
+    why = f"labelled {listed([label.name for label in rare])}, too rare to learn"
+    return replace(
+        dataset,
+        labels=labels,
+        mapping={typed: new[at] for typed, at in dataset.mapping.items() if at in new},
+        posts=posts,
+        left_out=dataset.left_out + Counter({why: len(dataset.posts) - len(posts)}),
+        merged=tuple(rare) if joins else (),
+    )
+
+
 def _check_size(dataset: Dataset) -> None:
     reasons = ", ".join(f"{n:,} {reason}" for reason, n in dataset.left_out.items())
     why = f" Rows left out: {reasons}." if reasons else ""
     if len(dataset.posts) < FEWEST_POSTS:
         raise TactfulError(
             f"There are {counted(len(dataset.posts), 'usable post')}. Training needs at least "
-            f"{FEWEST_POSTS}, and about 200 give a good model.{why}"
+            f"{FEWEST_POSTS}, and about 200 give a good model. Label more posts.{why}"
         )
     for number, label in enumerate(dataset.labels):
         if (found := dataset.count(number)) < FEWEST_OF_A_CLASS:
             raise TactfulError(
                 f"The class {label.name!r} has {counted(found, 'usable post')}. Training needs at "
-                f"least {FEWEST_OF_A_CLASS} of each class.{why}"
+                f"least {FEWEST_OF_A_CLASS} of each class, so label more such posts.{why}"
             )

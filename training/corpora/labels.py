@@ -83,16 +83,24 @@ def holds_predictions(table: Table, column: int) -> bool:
     return table.names[column].startswith("pred_") or column in review_places(table.columns)[1:2]
 
 
-def harmful_labels(labels: Iterable[str], named: Sequence[str] = ()) -> set[str]:
-    """Which of the tidied labels mean harm: those named, or else those that evidently do."""
+def harmful_labels(
+    labels: Iterable[str], offensive: Sequence[str] = (), harmless: Sequence[str] = ()
+) -> set[str]:
+    """Which of the tidied labels mean harm: those named so, and those that evidently do."""
     found = set(labels) - {""}
-    if missing := [name for name in named if tidy(name) not in found]:
+    if missing := [name for name in (*offensive, *harmless) if tidy(name) not in found]:
         raise TactfulError(
-            f"No row has the label {listed(missing)}. Found {listed(sorted(found))}."
+            f"No row has the label {listed(missing)}. Use one of {listed(sorted(found))}."
         )
+    named, others = set(map(tidy, offensive)), found - set(map(tidy, harmless))
+    if both := named - others:
+        raise TactfulError(f"{listed(sorted(both))} is named offensive and harmless. Choose one.")
+    if named & _HARMLESS:  # As when 0 or "no" means offensive: then no label is evident.
+        return named
     if named:
-        return {tidy(name) for name in named}
-    if (evident := evident_harmful(found)) is None:
+        # In a scale of numbers, 1 can mean anything.
+        return named | {label for label in others & _HARMFUL if not label.isdigit()}
+    if (evident := evident_harmful(others)) is None:
         raise TactfulError(
             f"It is not clear which of the labels {listed(sorted(found))} mean offensive. "
             "Name each one that does with --offensive."

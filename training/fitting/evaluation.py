@@ -7,12 +7,13 @@ import numpy as np
 
 from moderation.errors import TactfulError
 from moderation.models.cards import Estimate, Measurement
+from moderation.models.store import ModelStore
 from moderation.prediction import Mode
 from moderation.progress import Progress
 from moderation.scoring.moderator import Moderator
 from moderation.scoring.state_cache import StateCache
 from moderation.text import languages
-from training.corpora.labels import harmful_labels, tidy
+from training.corpora.labels import evident_harmful, harmful_labels, tidy
 
 _RESAMPLES = 2_000
 _FLAG_CLASSES = ("harmless", "offensive")
@@ -63,18 +64,24 @@ def evaluate(
     on_progress: Progress = lambda done: None,
     mode: Mode = "default",
     states: StateCache | None = None,
+    harmless: Sequence[str] = (),
+    store: ModelStore | None = None,
 ) -> Evaluation:
-    """Judge class by class if the labels are the model's own three or more, else by the flag."""
+    """Judge class by class if the harmful labels are the model's own kinds, else by the flag."""
     labels = [tidy(label) for label in labels]
-    store = moderator.refresh()
+    store = store or moderator.refresh()
     route = store.route(languages.resolve(language, store.languages))
     own = [label.code for label in route.classifier.labels]
-    by_class = len(own) > 2 and not offensive and set(labels) <= {"", *map(tidy, own)}
-    if by_class:
-        class_of = {tidy(code): number for number, code in enumerate(own)}
-    else:
-        harmful = harmful_labels(labels, offensive)
-        class_of = {label: int(label in harmful) for label in set(labels) - {""}}
+    found = set(labels) - {""}
+    kinds = {tidy(code): number for number, code in enumerate(own) if number and len(own) > 2}
+    # A model's own kinds of harm need no naming.
+    named = [*offensive, *(kinds.keys() & found - set(map(tidy, harmless)))]
+    rest = evident_harmful(found - kinds.keys() - set(map(tidy, harmless)))
+    harmful = harmful_labels(found, named if offensive or rest is not None else (), harmless)
+    by_class = bool(kinds) and harmful <= kinds.keys()
+    class_of = {
+        label: 0 if label not in harmful else kinds[label] if by_class else 1 for label in found
+    }
     truths = [class_of[label] for label in labels if label]
     _check_both_kinds(truths, "No post")
 
@@ -82,11 +89,11 @@ def evaluate(
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     # Unlabelled rows go through as empty ones, which cost nothing and keep progress true.
     wanted = (post if label else "" for post, label in zip(posts, labels, strict=True))
-    answers = moderator.stream(wanted, language, on_progress, states, "none", mode)
-    for label, found in zip(labels, answers, strict=True):
-        if found.label is not None:
+    answers = moderator.stream(wanted, language, on_progress, states, "none", mode, store)
+    for label, answer in zip(labels, answers, strict=True):
+        if answer.label is not None:
             counts[
-                class_of[label], own.index(found.label) if by_class else int(bool(found.flag))
+                class_of[label], own.index(answer.label) if by_class else int(bool(answer.flag))
             ] += 1
     _check_both_kinds(np.flatnonzero(counts.sum(1)).tolist(), "No row with readable text")
     return Evaluation(

@@ -19,8 +19,14 @@ def fit_probe(
     x = states[:, -_LAYERS:].flatten(1)
     mean, spread = x.mean(0), x.std(0) + 1e-4
     fitted = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=200)
-    fitted.fit(((x - mean) / spread).numpy(), labels, weights)
-    coefficients = torch.from_numpy(fitted.coef_).float()
+    x = (x - mean) / spread
+    if len(x) < x.shape[1] / 4:
+        # The best weights lie in the span of the rows, where a fit is many times quicker.
+        basis, triangle = torch.linalg.qr(x.T)
+        fitted.fit(triangle.T.numpy(), labels, weights)
+        coefficients = torch.from_numpy(fitted.coef_).float() @ basis.T
+    else:
+        coefficients = torch.from_numpy(fitted.fit(x.numpy(), labels, weights).coef_).float()
     if len(coefficients) == 1:
         coefficients = torch.cat([torch.zeros_like(coefficients), coefficients])
     coefficients = coefficients / spread

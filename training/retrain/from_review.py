@@ -1,4 +1,4 @@
-"""Retrain a language from a batch's decisions, and hand the batch to the new model.
+"""Retrain a language from a batch's decisions, and hand that batch alone to the new model.
 
 Posts read worst first are far from typical. All decisions teach the model, but only the random
 audit sets its threshold and judges it.
@@ -55,11 +55,13 @@ def training_from(batch: Batch, language: str, store: ModelStore) -> ReviewTrain
 
     keys = {post.row: row_key(normalise(post.text)) for post in decided}
     typical = {keys[row] for row in sample & keys.keys()}
-    route = store.route(language)
+    route = store.pinned(batch.details().models).route(language)
     held_out = held_out_answers(batch, language, route.card.name)
     cells = [[post.text, post.decision.label or ""] for post in decided]
     harmful = sorted({post.decision.label or "" for post in decided if post.decision.harmful})
-    dataset = to_dataset(Table(("text", "label"), Spool(cells)), 0, 1, harmful)
+    harmless = sorted({label for _, label in cells} - set(harmful))
+    table = Table(("text", "label"), Spool(cells))
+    dataset = to_dataset(table, 0, 1, harmful, harmless, batch.details().name)
     rows = [decided[post.row - 1].row for post in dataset.posts]
     dataset = replace(
         dataset,
@@ -69,9 +71,9 @@ def training_from(batch: Batch, language: str, store: ModelStore) -> ReviewTrain
             for post, row in zip(dataset.posts, rows, strict=True)
         ],
     )
-    return ReviewTraining(
-        batch, dataset, Plan(language, _start(store, language, set(keys.values()))), keys
-    )
+    start = _start(store, route.card.name, set(keys.values()))
+    plan = Plan(language, start, replaces=route.card.name)
+    return ReviewTraining(batch, dataset, plan, keys)
 
 
 def _check_sample(sample: list[Post], language: str) -> None:
@@ -98,12 +100,12 @@ def _as_reviewed(
     return offered[0], *(by_code.get(code, one) for code, one in zip(codes, found[1:], strict=True))
 
 
-def _start(store: ModelStore, language: str, keys: set[bytes]) -> str:
-    """The model in use, or its nearest ancestor that has not learned from these decisions.
+def _start(store: ModelStore, name: str, keys: set[bytes]) -> str:
+    """The batch's model, or its nearest ancestor that has not learned from these decisions.
 
     That is usually the one that scored the batch, whose states are still on disk.
     """
-    name, passed = store.route(language).card.name, set()
+    passed = set()
     while name in store.own and name not in passed:
         passed.add(name)
         parent = store.card(name).parent

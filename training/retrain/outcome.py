@@ -10,6 +10,7 @@ from moderation.models.store import ModelStore
 from moderation.scoring.decision import Answers, decide
 from training.corpora.dataset import Dataset, LabelledPost
 from training.fitting import evaluation
+from training.retrain.retention import Check
 from training.retrain.verdict import Verdict, measure
 
 _SUSPECTS = 10
@@ -22,9 +23,10 @@ class Outcome:
     dataset: Dataset
     replaces: str
     verdict: Verdict
+    check: Check
     held_out: Answers
     learning_curve: list[tuple[int, float]]  # Macro-F1 by the number of posts learned from.
-    better_start: str | None
+    better_start: str | None  # It is the parent, unless the user chose another.
     tuning_won: bool | None  # None if the adapter was not fine-tuned at all.
 
     @property
@@ -57,8 +59,10 @@ class Outcome:
         )
 
 
-def keep(store: ModelStore, outcome: Outcome, threshold: float | None = None) -> str:
-    """Store the model as a new version, put it into use, and return its name."""
+def keep(
+    store: ModelStore, outcome: Outcome, threshold: float | None = None, use: bool = True
+) -> str:
+    """Store the model as a new version, and return its name."""
     card = outcome.card
     if threshold is not None:
         classifier = card.classifiers[outcome.language]
@@ -68,5 +72,6 @@ def keep(store: ModelStore, outcome: Outcome, threshold: float | None = None) ->
         )
         card = replace(card, classifiers={outcome.language: classifier})
     name = own_models.add(store, card, outcome.files)
-    own_models.use(store, name)
+    if use:
+        own_models.use(store, name)
     return name

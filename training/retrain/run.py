@@ -1,34 +1,36 @@
 """Retrain one language from a user's labelled posts, and judge the result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from functools import cache
+from itertools import compress
 
 import numpy as np
-import torch
 
-from moderation.models import ngrams
-from moderation.models.cards import Calibration, Classifier, DataCredit, ModelCard, Parent
-from moderation.models.heads import Head, Probe
-from moderation.models.logits import Logits
-from moderation.models.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, Route, with_hashes
+from moderation.encoder.forward import Encoder
+from moderation.errors import TactfulError
+from moderation.models.cards import ModelCard
+from moderation.models.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, Route
 from moderation.models.tasks import Task
-from moderation.models.weights import adapter_bytes, heads_bytes
+from moderation.models.weights import parse_model
 from moderation.progress import Progress, within
-from moderation.scoring.decision import Answers, decide
+from moderation.scoring.decision import Answers, decide, likeliest_harm
 from moderation.scoring.moderator import Moderator
 from moderation.scoring.state_cache import RecentStates, StateCache
-from moderation.scoring.windows import WorstWindow
-from moderation.text.languages import name_of
+from moderation.scoring.windows import Depth, WorstWindow, worst_windows
+from moderation.text import languages
 from training.corpora.dataset import FEWEST_OF_A_CLASS, Dataset
 from training.corpora.seen_rows import row_key, rows_bytes, seen_by
+from training.retrain import candidates, retention
+from training.retrain.candidates import Candidate, Examples
 from training.retrain.outcome import Outcome
-from training.retrain.quick import FOLDS, QuickFit, folds
-from training.retrain.stacking import LinearModel, as_linear_model, merge
-from training.retrain.thorough import Loss, Tuned, tune
-from training.retrain.verdict import Verdict, gain_over, judge, measure, wins
+from training.retrain.packing import packed
+from training.retrain.quick import FOLDS, folds
+from training.retrain.retention import Check, Sentence
+from training.retrain.stacking import as_linear_model
+from training.retrain.thorough import Loss
+from training.retrain.verdict import gain_over, judge, measure, wins
 
 DEFAULT_START = "english"
 OTHER_START = "multilingual"
@@ -39,17 +41,21 @@ _CURVE_SHARES = (0.25, 0.5)
 @dataclass(frozen=True)
 class Plan:
     language: str
-    start: str = DEFAULT_START
+    start: str | None = None  # By default the English checkpoint, unless the other does better.
     thorough: bool = False
     seed: int = 0
+    replaces: str | None = None  # By default the model in use.
 
 
 @dataclass(frozen=True)
-class _Candidate:
-    fit: QuickFit
-    base: LinearModel
-    held_out: Answers
-    tuned: Tuned | None = None
+class _Checked:
+    """A candidate as it would be stored, and how that model does on the written sentences."""
+
+    candidate: Candidate
+    card: ModelCard
+    files: dict[str, bytes]
+    answers: Answers
+    check: Check
 
 
 def retrain(
@@ -62,6 +68,16 @@ def retrain(
 ) -> Outcome:
     """Nothing is stored until the outcome is given to `keep`."""
     return _Retraining(moderator, dataset, plan, on_share, states or RecentStates()).run(on_loss)
+
+
+def check_language(dataset: Dataset, language: str) -> None:
+    """Posts in one language would otherwise become the model of another."""
+    if other := languages.clearly_other([post.text for post in dataset.posts], language):
+        found, chosen = languages.name_of(other), languages.name_of(language)
+        raise TactfulError(
+            f"These posts are in {found}, and you chose {chosen}. Choose {found}, or upload "
+            f"{chosen} posts."
+        )
 
 
 def compared_rows(dataset: Dataset) -> np.ndarray:
@@ -85,8 +101,10 @@ class _Retraining:
     ) -> None:
         self._moderator, self._dataset, self._plan = moderator, dataset, plan
         self._store, self._states = moderator.refresh(), states
-        self._parent = self._store.route_in(plan.start, plan.language)
-        self._current = self._store.route(plan.language)
+        self._start = self._route(plan.start or DEFAULT_START)
+        self._current = self._route(plan.replaces or self._store.route(plan.language).card.name)
+        self._sentences = retention.sentences_for(plan.language)
+        self._untouched = retention.untouched(self._sentences.check, dataset)
         self._keys = [row_key(post.text) for post in dataset.posts]
         self._all, self._sample = np.arange(len(dataset.posts)), compared_rows(dataset)
         self._harmful = dataset.classes > 0
@@ -95,34 +113,41 @@ class _Retraining:
 
     def run(self, on_loss: Callable[[Loss], None]) -> Outcome:
         dataset, plan = self._dataset, self._plan
-        reading = 0.14 if plan.thorough else 0.9  # Of the whole time.
+        reading = 0.14 if plan.thorough else 0.85  # Of the whole time.
         first = reading * len(self._all) / (len(self._all) + len(self._sample))
         # Read first, so that the starting model's states of these rows are still remembered.
         before = self._answers_now(self._stage(reading - first))
-        windows = self._encode(self._parent, self._all, self._stage(first))
-        chosen = quick = self._quick(self._parent, self._all, windows)
-        on_record = np.array([post.held_out is not None for post in dataset.posts])
-        fresh = self._unseen(plan.start) & (self._unseen(self._current.card.name) | on_record)
-        fresh &= np.isfinite(before.scores)
-        held_out = quick.held_out
+        quick = self._quick(self._start, self._all, self._stage(first))
+        if (better := self._better_start(quick)) and not plan.start:
+            whole = len(self._sample) == len(self._all)
+            quick = better if whole else self._quick(better.candidate.start, self._all, self._alive)
+        chosen, held_out = quick, quick.candidate.held_out
         if plan.thorough:
-            thorough = self._thorough(quick, windows, self._stage(0.84), on_loss)
-            chosen, held_out = self._choose(quick, thorough)
+            chosen, held_out = self._choose(quick, self._thorough(quick.candidate, on_loss))
 
-        verdict = judge(self._harmful, held_out, before, dataset.typical, fresh)
-        card = self._card(chosen, verdict)
-        files = self._files(chosen, card)
+        start = chosen.candidate.start.card.name
+        on_record = np.array([post.held_out is not None for post in dataset.posts])
+        fresh = self._unseen(start) & (self._unseen(self._current.card.name) | on_record)
+        fresh &= np.isfinite(before.scores)
+        verdict = judge(
+            self._harmful, held_out, before, dataset.typical, fresh, chosen.check.passed
+        )
+        measured = replace(chosen.card.classifiers[plan.language], measurements=(verdict.new,))
         return Outcome(
-            with_hashes(card, files),
-            files,
+            replace(chosen.card, classifiers={plan.language: measured}),
+            chosen.files | {ROWS_FILE: rows_bytes([*self._keys, *seen_by(self._store, start)])},
             dataset,
             self._current.card.name,
             verdict,
+            chosen.check,
             held_out,
-            self._learning_curve(quick),
-            self._better_start(held_out),
+            self._learning_curve(quick.candidate),
+            OTHER_START if better else None,
             chosen is not quick if plan.thorough else None,
         )
+
+    def _route(self, name: str) -> Route:
+        return self._store.route_in(name, self._plan.language)
 
     def _stage(self, part: float) -> Progress:
         self._done += part
@@ -132,9 +157,11 @@ class _Retraining:
         """Reports no headway, but lets a job be cancelled."""
         self._on_share(self._done)
 
-    def _encode(self, route: Route, rows: np.ndarray, on_share: Progress) -> list[WorstWindow]:
-        texts = [self._dataset.posts[row].text for row in rows]
+    def _encode(self, route: Route, texts: list[str], on_share: Progress) -> list[WorstWindow]:
         return self._moderator.encode(texts, [route] * len(texts), on_share, self._states)
+
+    def _texts(self, rows: np.ndarray) -> list[str]:
+        return [self._dataset.posts[row].text for row in rows]
 
     def _unseen_by(self, name: str) -> np.ndarray:
         seen = seen_by(self._store, name)
@@ -142,7 +169,7 @@ class _Retraining:
 
     def _answers_now(self, on_share: Progress) -> Answers:
         classifier = self._current.classifier
-        windows = self._encode(self._current, self._sample, on_share)
+        windows = self._encode(self._current, self._texts(self._sample), on_share)
         probs = np.full((len(self._all), len(classifier.labels)), math.nan)
         probs[self._sample] = [window.probs for window in windows]
         flags = decide(probs, classifier.threshold).flags
@@ -151,55 +178,83 @@ class _Retraining:
                 probs[row, 0], flags[row] = 1 - post.held_out[0], post.held_out[1]
         return Answers(probs, flags)
 
-    def _quick(self, route: Route, rows: np.ndarray, windows: list[WorstWindow]) -> _Candidate:
+    def _known_by(
+        self, route: Route, sentences: Sequence[Sentence]
+    ) -> tuple[list[WorstWindow], np.ndarray]:
+        """The sentences as a model encodes them, and which of them it answers rightly."""
+        windows = self._encode(route, [one.text for one in sentences], self._alive)
+        return windows, retention.are_right(sentences, _answers(windows, route))
+
+    def _quick(self, start: Route, rows: np.ndarray, on_share: Progress) -> _Checked:
+        """On the upload alone if that forgets nothing, since replay costs it some accuracy."""
+        dataset, seed = self._dataset, self._plan.seed
         # On posts that it has learned from, a model would look infallible. Then it gets no say.
-        trusted = float(self._unseen(route.card.name).mean() > 0.9)
-        model = self._moderator.model(route.card)
-        base = as_linear_model(model, route, len(self._dataset.labels), trusted)
-        states, texts = torch.stack([w.state for w in windows]), [w.text for w in windows]
-        logits = Logits.of(base.head, base.ngrams, states, texts).sources().sum(1)
-        fit = self._fit(states, texts, logits, rows)
-        return _Candidate(fit, base, fit.held_out())
-
-    def _thorough(
-        self,
-        quick: _Candidate,
-        windows: list[WorstWindow],
-        on_share: Progress,
-        on_loss: Callable[[Loss], None],
-    ) -> _Candidate:
-        """As Quick, with the fine-tuned model in place of the starting one."""
-        card, start, texts = self._parent.card, quick.base.head, [w.text for w in windows]
-        tuned = tune(
-            self._moderator.encoder(card),
-            self._moderator.model(card),
-            Task("tuned", tuple(label.code for label in self._dataset.labels)),
-            Probe(start.weight[-1:], start.bias[-1:]),
-            texts,
-            self._dataset.classes.tolist(),
-            self._plan.seed,
-            on_share,
-            on_loss,
+        trusted = float(self._unseen(start.card.name).mean() > 0.9)
+        base = as_linear_model(
+            self._moderator.model(start.card), start, len(dataset.labels), trusted
         )
-        head = Probe(torch.zeros_like(start.weight), torch.zeros_like(start.bias))
-        head.weight[-1:], head.bias[-1:] = tuned.head.weight, tuned.head.bias
-        logits = tuned.logits.numpy() + ngrams.logits(quick.base.ngrams, texts)
-        states = torch.stack([window.state for window in windows])
-        states[:, -1] = 0  # The new head reads only the layers that fine-tuning left alone.
-        fit = self._fit(states, texts, logits, self._all)
-        return _Candidate(fit, LinearModel(head, quick.base.ngrams), fit.held_out(), tuned)
+        examples = Examples(
+            self._encode(start, self._texts(rows), on_share),
+            dataset.classes[rows].tolist(),
+            dataset.typical[rows].tolist(),
+        )
+        alone = self._checked(candidates.quick(start, base, examples, seed, self._alive))
+        if alone.check.passed:
+            return alone
+        windows, known = self._known_by(start, self._sentences.replay)
+        kept = [self._sentences.replay[row] for row in np.flatnonzero(known)]
+        # Which of the upload's kinds of harm a sentence is, only a model of the upload can say.
+        kinds = likeliest_harm(self._ask(alone.card, alone.files, kept).probs)
+        labels = kinds * np.array([one.harmful for one in kept])
+        examples = examples.with_replay(list(compress(windows, known)), labels.tolist())
+        return self._checked(candidates.quick(start, base, examples, seed, self._alive))
 
-    def _fit(
-        self, states: torch.Tensor, texts: list[str], logits: np.ndarray, rows: np.ndarray
-    ) -> QuickFit:
-        labels, typical = self._dataset.classes[rows].tolist(), self._dataset.typical[rows]
-        return QuickFit(states, texts, logits, labels, self._plan.seed, self._alive, typical)
+    def _thorough(self, quick: Candidate, on_loss: Callable[[Loss], None]) -> _Checked:
+        card, task = (
+            quick.start.card,
+            Task("tuned", tuple(one.code for one in self._dataset.labels)),
+        )
+        encoder, parent = self._moderator.encoder(card), self._moderator.model(card)
+        seed, on_share = self._plan.seed, self._stage(0.84)
+        return self._checked(
+            candidates.thorough(quick, encoder, parent, task, seed, on_share, on_loss)
+        )
 
-    def _choose(self, quick: _Candidate, thorough: _Candidate) -> tuple[_Candidate, Answers]:
+    def _checked(self, candidate: Candidate) -> _Checked:
+        parent, plan = self._moderator.model(candidate.start.card), self._plan
+        card, files = packed(
+            candidate, parent, self._store, self._dataset, plan.language, plan.seed
+        )
+        sentences = self._sentences.check
+        answers = self._ask(card, files, sentences)
+        known = [self._known_by(route, sentences)[1] for route in (self._current, candidate.start)]
+        check = retention.check(self._sentences, answers, known[0] & known[1] & self._untouched)
+        return _Checked(candidate, card, files, answers, check)
+
+    def _ask(
+        self, card: ModelCard, files: dict[str, bytes], sentences: Sequence[Sentence]
+    ) -> Answers:
+        """The answers of a model that is not stored yet."""
+        assert card.parent
+        model = parse_model(card, files[ADAPTER_FILE], files[HEADS_FILE])
+        encoder = self._moderator.encoder(self._store.card(card.parent.name))
+        if card.adapter_sha256 != card.parent.adapter_sha256:
+            encoder = Encoder(
+                encoder.backbone, encoder.hardware, model.adapter, model.activation_stats
+            )
+        texts, language = [one.text for one in sentences], self._plan.language
+        windows = worst_windows(
+            encoder, texts, [(model, language)] * len(texts), Depth(), self._alive, self._states
+        )
+        return _answers(windows, Route(card, language))
+
+    def _choose(self, quick: _Checked, thorough: _Checked) -> tuple[_Checked, Answers]:
         """The winner, and answers in which each row's model was chosen by the other folds."""
+        new, old = thorough.candidate.held_out, quick.candidate.held_out
+        if quick.check.passed and not thorough.check.passed:
+            return quick, old
         labels, typical = self._dataset.classes, self._dataset.typical
-        fold_of = folds(labels.tolist(), self._plan.seed)
-        new, old = thorough.held_out, quick.held_out
+        fold_of = folds(quick.candidate.examples.labels, self._plan.seed)[: len(labels)]
         by_fold = [wins(labels, new, old, typical & (fold_of != fold)) for fold in range(FOLDS)]
         tuned = np.array(by_fold)[fold_of]
         return thorough if wins(labels, new, old, typical) else quick, Answers(
@@ -207,18 +262,25 @@ class _Retraining:
             np.where(tuned, new.flags, old.flags),
         )
 
-    def _better_start(self, held_out: Answers) -> str | None:
-        route, sample = self._store.route_in(OTHER_START, self._plan.language), self._sample
-        fair = (self._unseen(OTHER_START) & self._dataset.typical)[sample]
+    def _better_start(self, ours: _Checked) -> _Checked | None:
+        """The fit from the other start, if that is clearly better on the upload or on the check."""
+        fair = (self._unseen(OTHER_START) & self._dataset.typical)[self._sample]
         if self._plan.start == OTHER_START or not fair.any():
             return None
-        other = self._quick(route, sample, self._encode(route, sample, self._alive)).held_out
-        rows = sample[fair]
-        gain = gain_over(self._harmful[rows], other.flags[fair], held_out.flags[rows])
-        return OTHER_START if gain.low > 0 else None
+        other = self._quick(self._route(OTHER_START), self._sample, self._alive)
+        rows = self._sample[fair]
+        flags = other.candidate.held_out.flags[fair], ours.candidate.held_out.flags[rows]
+        on_upload = gain_over(self._harmful[rows], *flags)
+        harmful = np.array([one.harmful for one in self._sentences.check])
+        on_check = gain_over(harmful, other.answers.flags, ours.answers.flags)
+        is_better = on_upload.low > 0 or not ours.check.passed
+        is_better |= self._sentences.native and on_check.low > 0 and on_upload.high > 0
+        return other if is_better and other.check.passed else None
 
-    def _learning_curve(self, quick: _Candidate) -> list[tuple[int, float]]:
-        by_share = {share: quick.fit.held_out_with(share) for share in _CURVE_SHARES}
+    def _learning_curve(self, quick: Candidate) -> list[tuple[int, float]]:
+        by_share = {
+            share: quick.of_upload(quick.fit.held_out_with(share)) for share in _CURVE_SHARES
+        }
         rows = self._dataset.typical
         return [
             (
@@ -228,40 +290,6 @@ class _Retraining:
             for share, found in (by_share | {1.0: quick.held_out}).items()
         ]
 
-    def _files(self, chosen: _Candidate, card: ModelCard) -> dict[str, bytes]:
-        language, start = self._plan.language, self._plan.start
-        merged = merge(chosen.base, chosen.fit.learned(), chosen.fit.blend())
-        if chosen.tuned:
-            activation_stats = self._moderator.model(self._parent.card).activation_stats
-            adapter = adapter_bytes(chosen.tuned.adapter, activation_stats)
-        else:
-            adapter = (self._store.folders[start] / ADAPTER_FILE).read_bytes()
-        head = Head(card.classifiers[language].task, card.backbone.pooled_layers, merged.head)
-        return {
-            ADAPTER_FILE: adapter,
-            HEADS_FILE: heads_bytes(card, [head], {language: merged.ngrams}),
-            ROWS_FILE: rows_bytes([*self._keys, *seen_by(self._store, start)]),
-        }
 
-    def _card(self, chosen: _Candidate, verdict: Verdict) -> ModelCard:
-        parent, plan, posts = self._parent.card, self._plan, len(self._all)
-        blend, tuned = chosen.fit.blend(), chosen.tuned
-        classifier = Classifier(
-            plan.language,
-            self._dataset.labels,
-            "Offensive means what the people who labelled this model's training posts meant by it.",
-            Calibration(
-                (1.0,) * len(parent.backbone.pooled_layers), 1.0, blend.offsets, blend.threshold
-            ),
-            (verdict.new,),
-        )
-        how = f", whose upper layers were fine-tuned (epochs: {tuned.epochs:g})" if tuned else ""
-        return replace(
-            parent,
-            summary=f"{name_of(plan.language)}, retrained on {posts:,} posts on {date.today()}.",
-            parent=Parent(plan.start, parent.adapter_sha256),
-            training=f"A new head and n-grams on the parent's adapter{how}. Seed {plan.seed}.",
-            data=(DataCredit("A user's labelled posts", "Its maker's own", "the maker's", posts),),
-            classifiers={plan.language: classifier},
-            categories={},
-        )
+def _answers(windows: Sequence[WorstWindow], route: Route) -> Answers:
+    return decide(np.array([window.probs for window in windows]), route.classifier.threshold)

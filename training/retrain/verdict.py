@@ -10,7 +10,9 @@ from moderation.models.cards import Estimate, Measurement
 from moderation.scoring.decision import Answers
 from training.fitting.evaluation import Evaluation, confusion, estimate, f1_by_class, resampled
 
-Finding = Literal["better", "too close", "worse", "no comparison", "not learned", "reversed"]
+Finding = Literal[
+    "better", "too close", "worse", "no comparison", "not learned", "reversed", "forgets"
+]
 
 _FEWEST_TO_COMPARE = 20
 # Within the noise, a model that trails by more than this is still more likely a loss than a gain.
@@ -29,15 +31,21 @@ class Verdict:
     def accepted(self) -> bool:
         if self.finding == "too close" and self.gain:
             return self.gain.value > -_TOLERATED_LOSS
-        return self.finding in ("better", "no comparison")
+        return self.finding == "better"
 
 
 def judge(
-    harmful: np.ndarray, new: Answers, old: Answers, typical: np.ndarray, fresh: np.ndarray
+    harmful: np.ndarray,
+    new: Answers,
+    old: Answers,
+    typical: np.ndarray,
+    fresh: np.ndarray,
+    retains: bool = True,
 ) -> Verdict:
     """Figures come from `typical` rows, and a comparison from those that are also `fresh`.
 
     Neither the old model nor the starting one has learned from those. Old scores may be NaN.
+    `retains` says whether the new model still knows everyday talk and plain abuse.
     """
     fresh, read = fresh & typical, np.isfinite(old.scores)
     comparable = fresh.sum() >= _FEWEST_TO_COMPARE and 0 < harmful[fresh].sum() < fresh.sum()
@@ -50,6 +58,8 @@ def judge(
         finding = "reversed"
     elif not _ranks(harmful, new.scores, 0.01) or new.flags.all() or not new.flags.any():
         finding = "not learned"
+    elif not retains:
+        finding = "forgets"
     elif gain is None:
         finding = "no comparison"
     else:

@@ -18,9 +18,10 @@ from moderation.text import languages
 from training.corpora.dataset import Dataset, label_counts, to_dataset
 from training.corpora.labels import evident_harmful, guess_label_column
 from training.retrain.preparation import estimate_seconds
-from training.retrain.run import DEFAULT_START, Plan
+from training.retrain.run import Plan, check_language
 
 _QUICK, _THOROUGH = "Quick", "Thorough"
+_AUTOMATIC = ("Automatic", "")
 
 
 def build(workspace: Workspace, opened: list[object]) -> None:
@@ -37,10 +38,10 @@ def build(workspace: Workspace, opened: list[object]) -> None:
         with gr.Row(elem_classes="controls"):
             language = training_language_picker(workspace)
             start = gr.Dropdown(
-                [DEFAULT_START],
-                value=DEFAULT_START,
+                [_AUTOMATIC],
+                value="",
                 label="Start from",
-                info="The model that yours builds on.",
+                info="Automatic is english, unless multilingual is clearly better.",
             )
             method = gr.Radio(
                 [_QUICK, _THOROUGH],
@@ -82,8 +83,9 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     def train(name: str | None, parent: str, how: str, *choices: object) -> TrainingJob:
         dataset = _dataset(*choices)  # type: ignore[arg-type]
         code = languages.resolve_new(name or "", workspace.store.languages)
+        check_language(dataset, code)
         workspace.read_ahead(None)
-        plan = Plan(code, parent, thorough=how == _THOROUGH)
+        plan = Plan(code, parent or None, thorough=how == _THOROUGH)
         return TrainingJob(
             workspace.ready_moderator(), dataset, plan, nullcontext(workspace.states)
         )
@@ -99,15 +101,25 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     ]
     for trigger in (*offered, offensive.input, form.column.input):
         trigger(describe, choices, survey, trigger_mode="always_last")
-    gr.on(opened, lambda: gr.Dropdown(choices=list(workspace.store.cards)), outputs=start)
-    verdict_panel(workspace, "training", button, train, [language, start, method, *choices])
+    gr.on(opened, lambda: gr.Dropdown(choices=[_AUTOMATIC, *workspace.store.cards]), outputs=start)
+    inputs, no_batch = [language, start, method, *choices], gr.Textbox("", visible=False)
+    panel = verdict_panel(workspace, "training", button, train, inputs, opened, no_batch)
+
+    def without_old_verdict(job_id: str) -> str:
+        job = workspace.training.get(job_id)
+        return job_id if job and job.state == "running" else ""
+
+    form.file.upload(without_old_verdict, panel.job_id, panel.job_id)
 
 
 def _dataset(upload: Upload | None, text: str, label: str | None, harmful: list[str]) -> Dataset:
-    table = required(upload).table
+    upload = required(upload)
+    table = upload.table
     if not label:
         raise TactfulError("Choose the column with the labels.")
-    label_counts(table, table.find(label))
+    harmless = [one for one in label_counts(table, table.find(label)) if one not in harmful]
     if not harmful:
         raise TactfulError("Tick each label that means offensive.")
-    return to_dataset(table, table.find(text), table.find(label), harmful)
+    return to_dataset(
+        table, table.find(text), table.find(label), harmful, harmless, upload.path.name
+    )

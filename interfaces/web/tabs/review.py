@@ -42,10 +42,12 @@ def build(workspace: Workspace, opened: list[object], chosen: gr.BrowserState) -
                 workspace.scoring.start(batch)
 
             return TrainingJob(
-                moderator, prepared.dataset, prepared.plan, stored_states(batch), rescore
+                moderator, prepared.dataset, prepared.plan, stored_states(batch), batch.id, rescore
             )
 
-        verdict_panel(workspace, "loop", button, train, [picker.shown, language])
+        verdict_panel(
+            workspace, "loop", button, train, [picker.shown, language], opened, picker.shown
+        )
 
     def decided_languages(batch_id: str) -> list[str]:
         with shown_problem():  # The desk shows it.

@@ -28,11 +28,12 @@ class JobPanel:
         inputs: Sequence[object],
         show: Callable[[Any], tuple[object, ...]],
         outputs: Sequence[object],
-        draw: Callable[[Any], object | None] = lambda job: None,
+        draw: Callable[[Any], object | None],
+        batch: gr.Textbox,
     ) -> None:
         """The button calls `start` with `inputs`, and `show` turns its result into `outputs`.
 
-        `draw` may give a chart of the job so far.
+        `draw` may give a chart of the job so far. A verdict shows only beside its own `batch`.
         """
         jobs, timer = self._workspace.training, gr.Timer(0.5, active=False)
 
@@ -49,12 +50,16 @@ class JobPanel:
             if job := jobs.get(current):
                 job.cancel()
 
-        def follow(current: str) -> tuple[object, ...]:
+        def follow(current: str, batch_id: str) -> tuple[object, ...]:
             job = jobs.get(current)
+            if job and job.state != "running" and job.batch_id != (batch_id or ""):
+                job, status = None, ""
+            else:
+                status = render("job", job=job) if job else gr.skip()
             running, result = bool(job and job.state == "running"), job and job.result
             chart = draw(job) if running or result else None
             return (
-                render("job", job=job) if job else gr.skip(),
+                status,
                 gr.Button(interactive=not running),
                 gr.Button(visible=running),
                 gr.Timer(active=running),
@@ -68,5 +73,7 @@ class JobPanel:
         )
         self._cancel.click(stop, self.job_id)
         shown = [self._status, button, self._cancel, timer, self._chart, self.results, *outputs]
-        for trigger in (self.job_id.change, timer.tick):
-            trigger(follow, self.job_id, shown, show_progress="hidden")
+        gr.on(
+            [self.job_id.change, batch.change, timer.tick], follow, [self.job_id, batch], shown,
+            show_progress="hidden", trigger_mode="always_last",
+        )  # fmt: skip

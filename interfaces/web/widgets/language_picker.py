@@ -2,8 +2,13 @@
 
 import gradio as gr
 
+from interfaces.web.views import render
 from interfaces.web.workspace import Workspace
 from moderation.text import languages
+
+_SUGGEST = """document.addEventListener("focusin", ({ target }) => {
+    if (target.matches("#training-language input")) target.setAttribute("list", "language-names");
+});"""
 
 
 def language_picker(workspace: Workspace, opened: list[object]) -> gr.Dropdown:
@@ -23,12 +28,15 @@ def language_picker(workspace: Workspace, opened: list[object]) -> gr.Dropdown:
     return picker
 
 
-def training_language_picker(workspace: Workspace) -> gr.Dropdown:
-    codes = {*languages.names(), *workspace.store.languages}
-    return gr.Dropdown(
-        sorted(map(languages.name_of, codes)),
-        value=None,
-        label="Language of the posts",
-        info="Type its name, even if it is not listed.",
-        allow_custom_value=True,
-    )
+def training_language_picker(workspace: Workspace) -> gr.Textbox:
+    """The browser suggests names. Gradio's list would take Enter after "Mar" for Aymara."""
+    names = sorted(map(languages.name_of, {*languages.names(), *workspace.store.languages}))
+    with gr.Column(min_width=160):
+        picker = gr.Textbox(
+            label="Language of the posts",
+            info="Type its name, even if it is not listed.",
+            max_lines=1,
+            elem_id="training-language",
+        )
+        gr.HTML(render("language_names", names=names), js_on_load=_SUGGEST, container=False)
+    return picker
