@@ -8,6 +8,8 @@ FILE_BYTES = 250_000_000
 UNPACKED_BYTES = 2_000_000_000
 ROWS = 1_000_000
 COLUMNS = 16_000
+JSON_DEPTH = 1_000
+JSON_GAPS = 20_000_000  # Cells of keys that a line does not have, where they are nearly all.
 POST_CHARACTERS = 100_000
 
 

@@ -60,7 +60,12 @@ def score(options: Namespace) -> None:
             options.categorize,
             options.mode,
         )
-    write_table(labelled.table, target, options.exact)
+    if guarded := write_table(labelled.table, target, options.exact):
+        print(
+            f"Put a ' in front of {counted(guarded, 'cell')} that a spreadsheet would run as a "
+            "formula. To keep every cell as it was, use --exact or write an .xlsx file.",
+            file=sys.stderr,
+        )
     print(reports.summary(labelled, target))
 
 

@@ -1,20 +1,22 @@
 """A batch as a table: every row of the file, the model's answer, and the person's."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from moderation import prediction
 from moderation.batches.batch import FLAGGED, Batch, details_in, unpacked
 from moderation.batches.decisions import ADOPTED
 from moderation.prediction import Prediction
 from moderation.scoring.labelling import prediction_cells
-from moderation.tables.columns import users_columns
 from moderation.tables.table import Row, Spool, Table
 
 
 def as_table(batch: Batch) -> Table:
     with batch.open() as db:
         details = details_in(db)
-        kept, earlier = users_columns(details.columns), prediction.review_places(details.columns)
+        with closing(db.execute("SELECT cells FROM rows")) as stored:
+            kept = prediction.kept_columns(details.columns, (unpacked(one) for (one,) in stored))
+        earlier = prediction.review_places(details.columns)
         db.execute("PRAGMA cache_size = -128000")  # Posts are looked up in random order.
 
         def rows() -> Iterator[Row]:
@@ -36,5 +38,5 @@ def as_table(batch: Batch) -> Table:
                 review = (cell or "" for cell in (label, label or final, note, time))
                 yield [*(row[at] for at in kept), *prediction_cells(found), *review]
 
-        columns = [details.columns[at] for at in kept]
+        columns = kept.values()
         return Table((*columns, *prediction.COLUMNS, *prediction.REVIEW_COLUMNS), Spool(rows()))

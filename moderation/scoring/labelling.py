@@ -8,7 +8,7 @@ from moderation import prediction
 from moderation.prediction import Categorize, Mode, Prediction
 from moderation.progress import Progress
 from moderation.scoring.moderator import Moderator
-from moderation.tables.columns import posts, users_columns
+from moderation.tables.columns import posts
 from moderation.tables.table import Row, Spool, Table, Typed
 
 _BLANK = Typed.of(None, "")
@@ -32,7 +32,8 @@ def label_table(
     mode: Mode = "default",
 ) -> Labelled:
     """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
-    kept, reviewed = users_columns(table.columns), prediction.review_places(table.columns)
+    kept = prediction.kept_columns(table.columns, table)
+    reviewed = prediction.review_places(table.columns)
     texts = posts(table, text_column)
     predictions = moderator.stream(texts, language, on_progress, categorize=categorize, mode=mode)
     flagged, statuses = 0, Counter[str]()
@@ -52,7 +53,7 @@ def label_table(
             ]
 
     added = prediction.COLUMNS + (prediction.REVIEW_COLUMNS if reviewed else ())
-    labelled = Table((*(table.columns[at] for at in kept), *added), Spool(rows()))
+    labelled = Table((*kept.values(), *added), Spool(rows()))
     return Labelled(labelled, flagged, statuses)
 
 

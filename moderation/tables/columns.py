@@ -24,6 +24,8 @@ _TEXT_WORDS = frozenset(
     """.split()  # noqa: SIM905
 )
 _QUALIFIERS = frozenset("full raw clean original user customer chat".split())  # noqa: SIM905
+_REPLY_WORDS = frozenset("reply replies response answer svar respuesta antwort yanıt".split())  # noqa: SIM905
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]{2}|\p{Thai}{4}")
 _WORD = regex.compile(r"\p{Lu}?[\p{Ll}\p{Lo}\p{M}]+|\p{Lu}+(?!\p{Ll})|\d+")
 # Ids, numbers, dates and times: cells that no one would use to name a column.
 _VALUE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*|[A-Za-z_-]*\d{3,}\w*")
@@ -46,8 +48,12 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell.strip()[:80]))
 
 
+def is_sentence(cell: str) -> bool:
+    return _length(cell) > 2
+
+
 def users_columns(columns: Sequence[str]) -> list[int]:
-    """The places of the columns that Tactful did not add."""
+    """The places of the columns whose names are not among those that Tactful adds."""
     added = prediction.review_places(columns)
     return [
         at for at, name in enumerate(columns) if name not in prediction.COLUMNS and at not in added
@@ -58,17 +64,32 @@ def text_candidates(table: Table) -> list[int]:
     """The columns that may hold the posts, likeliest first. More than one means it is not clear."""
     sample = table.head(_SAMPLE_ROWS)
     usable = users_columns(table.columns)
-    prose = {at: _prose([row[at] for row in sample]) for at in usable}
+    cells = {at: [row[at] for row in sample if row[at].strip()] for at in usable}
+    amount = {at: prose(cells[at]) for at in usable}
     named = [at for at in usable if names_text(table.columns[at])]
     plain = [at for at in named if words_of(table.columns[at]) == ["text"]]
-    # A column called "comments" may only count them.
-    pool = [at for at in plain if prose[at]] or [at for at in named if prose[at]]
-    written = [at for at in usable if prose[at] and not _are_labels([row[at] for row in sample])]
-    pool = pool or plain or written or named
+    posted = [at for at in usable if amount[at] and _are_posts(cells[at])]
+    # A column called "comments" may only count them, and one called "message" may hold a status.
+    fitting = [at for at in named if amount[at] and not (posted and _are_statuses(cells[at]))]
+    written = [at for at in usable if amount[at] and not _are_labels([row[at] for row in sample])]
+    if pool := [at for at in fitting if at in plain] or fitting:
+        best = max(pool, key=amount.__getitem__)
+        replies = [at for at in posted if _names_reply(table.columns[at])]
+        # Length does not tell a post from the one that it answers.
+        rivals = [
+            at
+            for at in dict.fromkeys((*replies, best, *pool))
+            if amount[at] >= 0.6 * amount[best]
+            or (3 * len(cells[at]) >= len(cells[best]) and any(map(is_sentence, cells[at])))
+        ]
+        if best not in posted and _are_doubtful(cells[best]):
+            rivals += [at for at in posted if at not in rivals and amount[at] > 2 * amount[best]]
+        return rivals
+    pool = [at for at in written if at not in named] if posted else plain or written or named
     if not pool and len(usable) == 1 and not sample[0][usable[0]].strip().isdigit():
         return usable
-    pool.sort(key=lambda at: -prose[at])
-    return [at for at in pool if prose[at] >= 0.6 * prose[pool[0]]]
+    pool = sorted(pool or posted, key=lambda at: -amount[at])
+    return [at for at in pool if amount[at] >= 0.6 * amount[pool[0]]]
 
 
 def text_column(table: Table, name: str | None) -> int:
@@ -98,7 +119,35 @@ def _are_labels(cells: Sequence[str]) -> bool:
     return len(distinct) <= min(12, len(cells) / 4) and all(len(c.split()) < 2 for c in distinct)
 
 
-def _prose(cells: Sequence[str]) -> int:
+def _are_statuses(cells: Sequence[str]) -> bool:
+    """A few values of a word or two, which recur."""
+    distinct = set(cells)
+    return len(distinct) <= min(20, 0.7 * len(cells)) and not any(map(is_sentence, distinct))
+
+
+def _are_doubtful(cells: Sequence[str]) -> bool:
+    """A word or two each, or the same few lines again: terse posts, but perhaps statuses."""
+    return len(set(cells)) <= 0.7 * len(cells) or not any(map(is_sentence, cells))
+
+
+def _are_posts(cells: Sequence[str]) -> bool:
+    """Varied, and often whole sentences."""
+    distinct = set(cells)
+    sentences = sum(is_sentence(cell) and prose([cell]) > 8 for cell in distinct)
+    return 2 * sentences >= len(distinct) and len(distinct) > min(20, len(cells) / 2)
+
+
+def _names_reply(name: str) -> bool:
+    words = set(words_of(name))
+    return bool(words & _REPLY_WORDS) and words <= _REPLY_WORDS | _TEXT_WORDS | _QUALIFIERS
+
+
+def _length(cell: str) -> int:
+    """In words, roughly so for scripts that put no space between them."""
+    return len(_UNSPACED.sub(" x ", cell[:100]).split())
+
+
+def prose(cells: Sequence[str]) -> int:
     """Characters of distinct writing, so that ids, links and repeated categories count little."""
     words = (word for cell in set(cells) for word in cell[:300].split())
     return sum(len(word) for word in words if not _NOT_PROSE.fullmatch(word) and not is_value(word))

@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from moderation import limits
+from moderation import limits, prediction
 from moderation.errors import TactfulError
 from moderation.tables.columns import is_value, names_text
+from moderation.tables.decoding import Lines
 from moderation.tables.faults import Faults
+from moderation.tables.guard import guarded, remembering, unguarded
 from moderation.tables.layout import (
     SAMPLE_ROWS,
     filled,
@@ -20,9 +21,6 @@ from moderation.tables.layout import (
     usual,
 )
 from moderation.tables.table import Note, Row, Table
-
-# Each call starts the file again.
-Lines = Callable[[], Iterator[str]]
 
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _ONE_COLUMN = "\udfff"  # No decoded file holds a lone surrogate.
@@ -79,13 +77,26 @@ def read_delimited(
         header = names_text(first) if header is None else header
     else:
         dialect = _find_quoting(lines, dialect, header)
-    faults = Faults(dialect.separator, dialect.sample(lines), header)
-    table = to_table(faults.sifted(dialect.reader(lines, False), dialect.skip), header)
+    sample = dialect.sample(lines)
+    faults = Faults(dialect.separator, sample, header)
+    rows = faults.sifted(dialect.reader(lines, False), dialect.skip)
+    if _is_guarded_export(sample):
+        table = to_table(map(remembering, rows), header)
+        table = replace(table, columns=tuple(map(unguarded, table.columns)))
+    else:
+        table = to_table(rows, header)
     notes = [*table.notes, *faults.notes()]
     if dialect.rival:
         used, rival = _SEPARATORS[dialect.separator], _SEPARATORS[dialect.rival]
         notes.append(Note(f"Split the rows at each {used}, and not each {rival}.", "--separator"))
     return replace(table, notes=tuple(notes))
+
+
+def _is_guarded_export(rows: list[Row]) -> bool:
+    """In any other file, a ' before a formula is the author's own."""
+    if not rows or not prediction.earlier_answers(rows[0], rows[1:]):
+        return False
+    return all(guarded(cell) == cell for row in rows for cell in row)
 
 
 def _without_fence(lines: Lines) -> Lines:

@@ -1,24 +1,23 @@
 """The one way in for users' files."""
 
-import io
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
-import chardet
-
-from moderation import limits
+from moderation import limits, prediction
 from moderation.errors import TactfulError
-from moderation.tables.delimited import Lines, read_delimited
-from moderation.tables.table import Absent, Note, Row, Spool, Table, Typed
+from moderation.phrases import listed
+from moderation.tables.decoding import Lines, decode
+from moderation.tables.delimited import read_delimited
+from moderation.tables.table import ABSENT, Note, Row, Spool, Table, Typed
 from moderation.tables.workbook import read_workbook
 
 ENDINGS = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl")
 _DELIMITED = (".csv", ".tsv", ".tab", ".txt", "")
 _JSON_LINES = (".jsonl", ".ndjson")
-# Left to choose among all, chardet takes some Windows files of tweets for mainframe text.
-_OFFICE_ENCODINGS = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+_JSON = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,16 @@ class ReadOptions:
 
 
 def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
+    table = _read(path, options)
+    kept = prediction.kept_columns(table.columns, islice(table, 1_000))
+    if renamed := [at for at, name in kept.items() if name != table.columns[at]]:
+        old, new = (listed([names[at] for at in renamed]) for names in (table.columns, kept))
+        note = Note(f"Tactful adds {old} too, so the results keep the file's own as {new}.")
+        return replace(table, notes=(*table.notes, note))
+    return table
+
+
+def _read(path: Path, options: ReadOptions) -> Table:
     if not path.is_file():
         raise TactfulError(f"There is no file {path}.")
     if (size := path.stat().st_size) > limits.FILE_BYTES:
@@ -49,61 +58,75 @@ def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # no
             f"Tactful cannot read {ending} files. Save it as CSV, TSV, TXT, XLSX or JSON Lines."
         )
 
-    data = path.read_bytes()
-    encoding = (
-        options.encoding
-        or chardet.detect(data, encoding_era=_OFFICE_ENCODINGS, max_bytes=len(data))["encoding"]
-        or "utf-8"
-    )
-
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-
-    try:
-        if ending in _JSON_LINES:
-            table = _read_json_lines(lines)
-        else:
-            table = read_delimited(lines, ending == ".txt", options.header, options.separator)
-    except UnicodeError as error:
-        raise TactfulError(
-            f"The file is not text in the encoding {encoding}. Save it as CSV UTF-8 or as XLSX, or "
-            "name its encoding (--encoding)."
-        ) from error
-    if not encoding.lower().startswith(("utf", "ascii")):
-        note = Note(f"Read the text as {encoding}.", "--encoding")
-        return replace(table, notes=(*table.notes, note))
-    return table
+    lines, notes = decode(path.read_bytes(), options.encoding)
+    if ending in _JSON_LINES:
+        table = _read_json_lines(lines)
+    else:
+        table = read_delimited(lines, ending == ".txt", options.header, options.separator)
+    return replace(table, notes=(*table.notes, *notes))
 
 
 def _read_json_lines(lines: Lines) -> Table:
-    columns: dict[str, None] = {}
+    places: dict[str, int] = {}
 
     def rows() -> Iterator[Row]:
+        cells = gaps = 0
         for number, line in enumerate(lines(), 1):
             if not line.strip():
                 continue
-            try:
-                record = json.loads(line, strict=False)
-            except ValueError, RecursionError:
-                record = None
-            if isinstance(record, str):
-                record = {"text": record}
-            if not isinstance(record, dict):
-                raise TactfulError(
-                    f'Line {number:,} is not one whole JSON object, such as {{"text": "Hello"}}.'
-                )
-            columns.update(dict.fromkeys(record))
-            if len(columns) > limits.COLUMNS:
+            record = _json_record(line, number)
+            row: Row = [ABSENT] * len(places)
+            for key, value in record.items():
+                cell = value if isinstance(value, str) else _json_cell(value)
+                if key in places:
+                    row[places[key]] = cell
+                else:
+                    places[key] = len(row)
+                    row.append(cell)
+            if len(row) > limits.COLUMNS:
                 raise TactfulError(f"The file has more than {limits.COLUMNS:,} keys, the limit.")
-            yield [_json_cell(record[key]) if key in record else Absent() for key in columns]
+            cells, gaps = cells + len(record), gaps + len(row) - len(record)
+            if gaps > limits.JSON_GAPS and gaps > 100 * cells:
+                raise TactfulError(
+                    f"By line {number:,} the file has {len(row):,} different keys, and each line "
+                    "only a few of them. Give the lines the same keys."
+                )
+            yield row
 
     spool = Spool(rows())
-    if not columns:
+    if not places:
         raise TactfulError("The file is empty. It needs a post on each row.")
-    return Table(tuple(columns), spool)
+    return Table(tuple(places), spool)
+
+
+def _json_record(line: str, number: int) -> dict[str, object]:
+    try:
+        record = _JSON.decode(line)
+        too_deep = len(line) > 2 * limits.JSON_DEPTH and _depth(record) > limits.JSON_DEPTH
+    except RecursionError:
+        too_deep = True
+    except ValueError:
+        record, too_deep = None, False
+    if too_deep:
+        raise TactfulError(
+            f"Line {number:,} is nested too deeply. The limit is {limits.JSON_DEPTH:,} levels."
+        )
+    if isinstance(record, str):
+        return {"text": record}
+    if not isinstance(record, dict):
+        raise TactfulError(
+            f'Line {number:,} is not one whole JSON object, such as {{"text": "Hello"}}.'
+        )
+    return record
+
+
+def _depth(value: object) -> int:
+    depth, level = 0, [value]
+    while nests := [one for one in level if isinstance(one, dict | list)]:
+        level = [item for one in nests for item in (one.values() if isinstance(one, dict) else one)]
+        depth += 1
+    return depth
 
 
 def _json_cell(value: object) -> str:
-    if isinstance(value, str):
-        return value
     return Typed.of(value, "" if value is None else json.dumps(value, ensure_ascii=False))

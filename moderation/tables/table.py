@@ -17,7 +17,7 @@ Row = list[str]
 
 
 class Typed(str):
-    """A cell that is not a string in JSON, and goes back there as `value`."""
+    """A cell that stands for `value`: a JSON value that is no string, or text before its guard."""
 
     value: object
 
@@ -30,6 +30,9 @@ class Typed(str):
 
 class Absent(str):
     """The empty cell of a key that a JSON line does not have."""
+
+
+ABSENT = Absent()  # Shared, so that a gap takes next to no time or space.
 
 
 class Spool:
@@ -81,7 +84,7 @@ class Table:
 
     def __iter__(self) -> Iterator[Row]:
         width = len(self.columns)
-        return (row[:width] + [Absent()] * (width - len(row)) for row in self.spool)
+        return (row[:width] + [ABSENT] * (width - len(row)) for row in self.spool)
 
     def head(self, rows: int) -> list[Row]:
         return list(islice(self, rows))

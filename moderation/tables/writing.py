@@ -2,15 +2,17 @@
 
 import csv
 import json
+import operator
 import os
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import xlsxwriter
 
 from moderation.errors import TactfulError
 from moderation.files import replacing
-from moderation.tables.guard import guarded
+from moderation.tables.guard import guarded, original
 from moderation.tables.table import Absent, Table, Typed, distinct
 
 ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl")
@@ -26,8 +28,11 @@ def check_target(table: Table, path: Path) -> None:
         raise TactfulError(f"There is no folder {path.parent} to write {path.name} in.")
     if path.is_dir():
         raise TactfulError(f"{path} is a folder. Give the name of a file to write.")
-    if not os.access(path.parent, os.W_OK):
-        raise TactfulError(f"You may not write in {path.parent}. Choose another folder.")
+    if path.exists() and not path.is_file():
+        raise TactfulError(f"{path} is not an ordinary file. Give the name of a file to write.")
+    folder = Path(os.path.realpath(path)).parent if path.is_symlink() else path.parent
+    if not os.access(folder, os.W_OK):
+        raise TactfulError(f"You may not write in {folder}. Choose another folder.")
     if path.exists():
         path.open("ab").close()  # Windows refuses while a spreadsheet has the file open.
     longest = max(table.spool.longest_cell, *map(len, table.columns))
@@ -38,8 +43,8 @@ def check_target(table: Table, path: Path) -> None:
         )
 
 
-def write_table(table: Table, path: Path, exact: bool = False) -> None:
-    """`exact` leaves cells of CSV and TSV files unguarded, even those that look like formulas."""
+def write_table(table: Table, path: Path, exact: bool = False) -> int:
+    """Returns how many cells got a ' in front, which `exact` turns off. Only CSV and TSV do."""
     check_target(table, path)
     ending = path.suffix.lower()
     with replacing(path) as partial:
@@ -48,15 +53,21 @@ def write_table(table: Table, path: Path, exact: bool = False) -> None:
         elif ending == ".jsonl":
             _write_json_lines(table, partial)
         else:
-            _write_delimited(table, partial, "\t" if ending == ".tsv" else ",", exact)
+            return _write_delimited(table, partial, "\t" if ending == ".tsv" else ",", exact)
+    return 0
 
 
-def _write_delimited(table: Table, path: Path, separator: str, exact: bool) -> None:
+def _write_delimited(table: Table, path: Path, separator: str, exact: bool) -> int:
+    changed = 0
     # Without the byte order mark, Excel reads UTF-8 as the local code page.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, delimiter=separator)
-        for rows in ([table.columns], table):
-            writer.writerows(rows if exact else (map(guarded, row) for row in rows))
+        for row in chain([table.columns], table):
+            cells = list(map(original, row))
+            written = cells if exact else list(map(guarded, cells))
+            changed += sum(map(operator.ne, cells, written, strict=True))
+            writer.writerow(written)
+    return changed
 
 
 def _write_json_lines(table: Table, path: Path) -> None:
@@ -84,7 +95,7 @@ def _write_workbook(table: Table, path: Path) -> None:
             sheet.set_column(place, place, min(max(map(len, column)) + 4, 80))
 
         def write_text(row: int, place: int, cell: str, *style: object) -> None:
-            text = cell.encode(errors="backslashreplace").decode()
+            text = original(cell).encode(errors="backslashreplace").decode()
             if text.startswith("<r>") and text.endswith("</r>"):
                 # XlsxWriter would take this for its own markup and copy it in unescaped.
                 sheet.write_rich_string(row, place, text[:1], text[1:2], text[2:], *style)

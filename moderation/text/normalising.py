@@ -26,7 +26,8 @@ _HANDLE_RUN = re.compile(r"(?:\bRT )?@user(?::? @user)*(?::(?= ))?")
 _SHOUTED_WORD = regex.compile(r"\b(?!URL\b)\p{Lu}{3,}\b")
 _STRETCHED = re.compile(r"(\D)\1{3,}")
 _PLACEHOLDER = re.compile(r"@user|\bURL\b")
-_LOST_WORD = regex.compile(r"\p{P}*?[?\ufffd]{2}[\p{P}\ufffd]*")
+_PUNCTUATION = regex.compile(r"[\p{P}\ufffd]+")
+_LOST_LETTERS = re.compile(r"[?\ufffd]{2,}")
 
 
 def normalise(text: str) -> str:
@@ -50,4 +51,15 @@ def is_ruined(normalised: str) -> bool:
     if "??" not in normalised and "\ufffd" not in normalised:
         return False
     words = without_placeholders(normalised).split()
-    return 2 * sum(bool(_LOST_WORD.fullmatch(word)) for word in words) > len(words)
+    lost = [_lost_letters(word) for word in words]
+    if not any(map(str.isalpha, "".join(words))):
+        return 2 * sum(map(bool, lost)) > len(words)
+    # Beside words that can be read, `??` is one lost emoji. Longer runs are words or several emoji,
+    # and emoji tend to follow what was said.
+    ruined, whole = sum(count > 2 for count in lost), lost.count(0)
+    return ruined > whole * (3 if words[0][0].isalpha() else 1)
+
+
+def _lost_letters(word: str) -> int:
+    run = _LOST_LETTERS.search(word)
+    return len(run[0]) if run and _PUNCTUATION.fullmatch(word) else 0

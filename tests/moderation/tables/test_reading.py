@@ -2,7 +2,6 @@ import datetime
 import json
 import zipfile
 
-import openpyxl
 import pytest
 from paths import UPLOADS
 
@@ -13,31 +12,6 @@ from moderation.tables.table import Note
 
 EXPECTED = json.loads((UPLOADS / "expected.json").read_text(encoding="utf-8"))
 PLAIN = [["id", "text"], ["1", "Hi there, you"], ["2", "See you soon"], ["3", "No thanks"]]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="posts.csv", **options):
-        path = tmp_path / name
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_table(path, ReadOptions(**options))
-
-    return write_and_read
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def save(**sheets):
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for name, rows in sheets.items():
-            sheet = book.create_sheet(name)
-            for row in rows:
-                sheet.append(row)
-        book.save(tmp_path / "book.xlsx")
-        return tmp_path / "book.xlsx"
-
-    return save
 
 
 def grid(table):
@@ -220,13 +194,14 @@ def test_a_separator_in_doubt_is_named_and_can_be_chosen(read):
 
 
 def test_every_corpus_file_reads_whole(corpora_root):
-    from training import corpora
+    from training.corpora import public as corpora
+    from training.corpora import splits
 
     for corpus in corpora.ALL:
         for source in (corpus.train, corpus.dev, corpus.test):
             if isinstance(source, corpora.Source):
                 table = read_table(corpora_root / corpus.folder / source.path)
-                expected = corpora.read(corpora_root, corpus, source)
+                expected = splits.read(corpora_root, corpus, source)
                 at = source.label_column  # OLID's deeper levels label only some of its rows.
                 texts = [row[1] for row in table if at == 2 or row[at] != "NULL"]
                 assert texts == [post.text for post in expected]

@@ -1,13 +1,17 @@
 import csv
 import json
+import os
 from unittest.mock import ANY
 
 import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from paths import UPLOADS
 
 from moderation import TactfulError, prediction
+from moderation.batches.export import as_table
+from moderation.batches.store import BatchStore
 from moderation.scoring.labelling import label_table
 from moderation.tables.reading import ReadOptions, read_table
 from moderation.tables.table import Spool, Table
@@ -111,3 +115,65 @@ def test_labelling_an_export_again_replaces_its_columns_with_the_same(tmp_path, 
     second = label_table(moderator, read_table(tmp_path / f"out.{ending}"), 1, "da").table
     assert second.columns == first.columns == ("id", "text", *prediction.COLUMNS)
     assert [row[2:] for row in second] == [row[2:] for row in first]
+
+
+def test_a_users_own_pred_columns_are_kept_under_another_name(tmp_path, moderator):
+    table = read_table(UPLOADS / "own-pred-columns.csv")
+    assert "'pred_score_original'" in table.notes[0].text
+    first = label_table(moderator, table, 1, "en").table
+    write_table(first, tmp_path / "out.csv")
+    again = label_table(moderator, read_table(tmp_path / "out.csv"), 1, "en").table
+    batch = BatchStore(tmp_path / "batches").add("Posts", table, 1, "en", moderator.store)
+    for found in (first, again, as_table(batch)):
+        assert found.columns[2:5] == ("pred_score_original", "pred_label_original", "pred_flag")
+        assert [row[:4] for row in found] == list(table)
+
+
+@pytest.mark.parametrize(
+    ("cells", "own"),
+    [
+        ({"pred_score": "0.8712"}, [0]),
+        ({"pred_score": "0.8712", "pred_label": "OFF"}, [0, 1]),
+        ({"pred_score": "0.87", "pred_flag": "true", "pred_label": "OFF"}, [0, 1, 2]),
+        ({"pred_score": "0.87", "pred_status": "ok"}, [0, 1]),
+        ({"pred_score": "87", "pred_status": "ok", "pred_model": "english"}, [0]),
+        ({"pred_score": "0.8712", "pred_flag": "true"}, []),
+        ({"pred_status": "ok", "pred_label": "OFF", "pred_mine": "a"}, [2]),
+        ({"pred_model": "da-1", "pred_score": "0,8712", "pred_flag": "TRUE"}, []),
+    ],
+)
+def test_earlier_answers_are_told_from_the_users_by_their_values(cells, own):
+    assert list(prediction.kept_columns(list(cells), [list(cells.values())])) == own
+
+
+@pytest.mark.parametrize(
+    ("ending", "exact", "changed"), [("csv", False, 2), ("csv", True, 0), ("xlsx", False, 0)]
+)
+def test_guarded_cells_are_counted(tmp_path, ending, exact, changed):
+    table = table_of([["@ann", "- hi"], ["-5", "fine"]])
+    assert write_table(table, tmp_path / f"out.{ending}", exact) == changed
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "jsonl", "tsv"])
+def test_the_guard_comes_off_an_export_that_is_labelled_again(tmp_path, moderator, ending):
+    rows = [["@ann", "@bo hello there"], ["'tis", "=) nice one"]]
+    write_table(label_table(moderator, table_of(rows), 1, "en").table, tmp_path / "out.csv")
+    again = label_table(moderator, read_table(tmp_path / "out.csv"), 1, "en").table
+    write_table(again, tmp_path / f"again.{ending}", exact=True)
+    assert [row[:2] for row in read_table(tmp_path / f"again.{ending}")] == rows
+
+
+def test_a_mark_in_a_users_own_file_stays(tmp_path, read):
+    write_table(read("id,text\n1,'@bo' she said\n"), tmp_path / "out.xlsx")
+    assert list(read_table(tmp_path / "out.xlsx")) == [["1", "'@bo' she said"]]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_writing_again_follows_a_link_and_keeps_the_permissions(tmp_path, mode):
+    (real := tmp_path / "real.csv").touch()
+    real.chmod(mode)
+    (link := tmp_path / "out.csv").symlink_to(real)
+    write_table(table_of([["1", "hello"]]), link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, mode)
+    assert list(read_table(real)) == [["1", "hello"]]

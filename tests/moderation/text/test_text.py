@@ -45,6 +45,13 @@ def test_ordinary_text_is_left_alone(text):
         ("what??????", False),
         ("really ????", False),
         ("?", False),
+        ("idiot ?? ??", False),
+        ("stupid bitch ?? ?? ?? ??", False),
+        ("?? ?? idiot", False),
+        ("idiot ???? ??????", False),
+        ("idiot \ufffd\ufffd \ufffd\ufffd", False),
+        ("????? ???? iPhone ?? ?????", True),
+        pytest.param("??!" * 33_000 + "a", False, id="long run of punctuation"),
     ],
 )
 def test_text_lost_to_a_wrong_encoding_is_told_from_punctuation(text, ruined):
