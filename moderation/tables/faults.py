@@ -12,8 +12,14 @@ from moderation.tables.layout import filled, find_layout, span
 from moderation.tables.table import Note, Row
 
 _GAP = re.compile(" {2,}")
+_CODE = re.compile(r"(?=.*\d)[\w.#-]{1,40}", re.ASCII)
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _MOST_MALFORMED = 3  # Each is quoted in a note. More would be too much to leave out.
+
+
+def _is_key(cell: str) -> bool:
+    """A number, a date, or a code such as `C45.688`."""
+    return is_value(cell) or bool(_CODE.fullmatch(cell))
 
 
 @dataclass
@@ -43,7 +49,7 @@ class Faults:
         columns = ([row[at] for row in body if row[at]] for at in range(self._width))
         # The columns of ids and dates, by which a line shows that it is a row.
         self._values = {
-            at: cells for at, cells in enumerate(columns) if cells and all(map(is_value, cells))
+            at: cells for at, cells in enumerate(columns) if cells and all(map(_is_key, cells))
         }
         self._parted, self._joined = _Spans(), _Spans()
         self._malformed: list[Note] = []
@@ -78,7 +84,7 @@ class Faults:
         return notes
 
     def _keeps_short(self, row: Row, line: int) -> bool:
-        if filled(row):
+        if row and filled(row):
             if self._has_spaces_for_tabs(row):
                 self._leave_out(line, row[0])
                 return False
@@ -121,7 +127,7 @@ class Faults:
             len(row) > 1
             and bool(shown)
             and all(
-                is_value(cell) and any(abs(len(cell) - len(one)) < 4 for one in cells)
+                _is_key(cell) and any(abs(len(cell) - len(one)) < 4 for one in cells)
                 for cell, cells in shown
             )
         )
