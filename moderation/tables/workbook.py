@@ -126,6 +126,15 @@ def _header_rows(rows: list[Row], at: int, merges: set[Merge]) -> tuple[int, int
     crossing = [merge for merge in merges if merge.top <= at <= merge.bottom]
     top = min((merge.top for merge in crossing), default=at)
     bottom = max((merge.bottom for merge in crossing), default=at)
+    # A remark beside the table may be merged down past rows of posts, which are under no group.
+    wide = [merge for merge in merges if merge.left < merge.right and top <= merge.top < bottom]
+    single = [
+        place
+        for place, name in enumerate(rows[at])
+        if name.strip() and not any(merge.left <= place <= merge.right for merge in wide)
+    ]
+    if any(row[place].strip() for row in rows[at + 1 : bottom + 1] for place in single):
+        bottom = at
     if top < bottom:
         return top, bottom
     # With nothing merged downwards, a group's name stands over its members' and beside the rest.

@@ -79,6 +79,15 @@ def test_a_group_merged_only_sideways_gives_way_to_its_members(tmp_path):
     assert (table.columns, len(table)) == (("id", "text", "name", "country"), 2)
 
 
+def test_a_remark_merged_down_beside_the_table_swallows_no_row(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["id", "text"], *ROWS * 2]):
+            sheet.write_row(at, 0, row)
+        sheet.merge_range("C1:D3", "Draft")
+    assert [row[:2] for row in read_table(tmp_path / "a.xlsx")] == ROWS * 2
+
+
 def test_numbers_and_dates_read_as_their_formats_show_them():
     assert read_table(UPLOADS / "number-formats.xlsx").head(1)[0][1:] == [
         "00123", "000-1234", "+00 20123456", "7%", "12.50",
