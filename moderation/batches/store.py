@@ -51,6 +51,7 @@ class BatchStore:
         mode: prediction.Mode = "default",
     ) -> Batch:
         """It is scored by the models that `store` has in use now, however long that takes."""
+        store = store.for_file(posts(table, text_column), len(table))
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         name = (
             " ".join(name.encode(errors="replace").decode().split())[:_LONGEST_NAME] or "Untitled"

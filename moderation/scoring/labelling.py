@@ -35,7 +35,8 @@ def label_table(
     kept = prediction.kept_columns(table.columns, table)
     reviewed = prediction.review_places(table.columns)
     texts = posts(table, text_column)
-    predictions = moderator.stream(texts, language, on_progress, categorize=categorize, mode=mode)
+    store = moderator.refresh().for_file(posts(table, text_column), len(table))
+    predictions = moderator.stream(texts, language, on_progress, None, categorize, mode, store)
     flagged, statuses = 0, Counter[str]()
 
     def rows() -> Iterator[Row]:

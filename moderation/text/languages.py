@@ -36,7 +36,7 @@ _CONFIDENT = 0.55
 _CHARACTERS_READ = 1_000
 SAMPLED_POSTS = 400  # Enough to tell a file's language.
 _FEWEST_DETECTED, _MAIN_SHARE = 10, 0.8
-_FOREIGN_SHARE, _TRACE = 0.7, 0.02
+_FOREIGN_SHARE, _TRACE = 0.7, 0.1
 
 
 @cache
@@ -137,9 +137,10 @@ def main_of(counts: Mapping[str, int]) -> str | None:
 
 
 def clearly_other(texts: Sequence[str], chosen: str) -> str | None:
-    """The language that most normalised texts are in, if next to none is in the chosen one."""
+    """The language that most normalised texts are in, if few are in the chosen one."""
     if chosen not in _identifier().nb_classes:
         return None
+    chosen = _SAME_AS.get(chosen, chosen)
     votes = _votes(texts, [chosen])
     [(code, count)], total = votes.most_common(1), votes.total()
     if code == UNDETECTED or any({code, chosen} <= alike for alike in _HARD_TO_TELL):

@@ -127,7 +127,9 @@ def write_labelled(path, count=120, marks=None, seed=7):
     marks = marks or {"no": [], "yes": ["cake"]}
     marked = {word for words in marks.values() for word in words}
     rows = sentences(count, marks, seed, [word for word in KIND if word not in marked], (4, 6, 8))
-    path.write_text("\n".join(["text,label", *map(",".join, rows)]), encoding="utf-8")
+    # The unknown word is a Marathi one, or the posts would be refused as English.
+    text = "\n".join(["text,label", *map(",".join, rows)]).replace("zzz", "त्यांच्यासाठी")
+    path.write_text(text, encoding="utf-8")
     return path
 
 

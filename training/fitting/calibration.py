@@ -31,6 +31,7 @@ def fit_blend(
     labels: Sequence[int] | np.ndarray,
     prior: Sequence[float],
     strength: float,
+    row_weights: np.ndarray | float = 1.0,
 ) -> Blend:
     """Weigh [row, source, class] logits. Weights are never negative, and are drawn to `prior`.
 
@@ -39,12 +40,15 @@ def fit_blend(
     x = logits.astype(float)
     _, sources, classes = x.shape
     truth = np.eye(classes)[list(labels)] if np.ndim(labels) == 1 else np.asarray(labels)
+    counts = np.reshape(row_weights, (-1, 1))
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         log_probs = log_softmax(values[:sources] @ x + values[sources:], 1)
-        error, drift = np.exp(log_probs) - truth, values[:sources] - prior
+        error, drift = counts * (np.exp(log_probs) - truth), values[:sources] - prior
         gradient = np.einsum("rsc,rc->s", x, error) + strength * drift, error.sum(0)
-        return strength * drift @ drift / 2 - (truth * log_probs).sum(), np.concatenate(gradient)
+        return strength * drift @ drift / 2 - (counts * truth * log_probs).sum(), np.concatenate(
+            gradient
+        )
 
     bounds = [(0, None)] * sources + [(0, 0)] + [(None, None)] * (classes - 1)
     fitted = scipy.optimize.minimize(loss, [*prior, *[0.0] * classes], jac=True, bounds=bounds)

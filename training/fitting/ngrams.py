@@ -18,7 +18,9 @@ def ngram_matrix(texts: Sequence[str]) -> sparse.csr_array:
     )
 
 
-def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
+def fit_ngrams(
+    x: sparse.csr_array, y: np.ndarray, row_weights: np.ndarray | None = None
+) -> np.ndarray:
     """[bucket, harmful class], as `moderation.ngrams.logits` takes them."""
     weights = np.zeros((BUCKETS, y.max()), dtype=np.float16)
     shared = np.flatnonzero(np.bincount(x.indices) >= 2)
@@ -29,7 +31,7 @@ def fit_ngrams(x: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     # outweigh common words.
     scale = np.max([np.abs(_log_share(x[y == c]) - _log_share(x[y != c])) for c in set(y)], 0)
     regression = LogisticRegression(alpha=1 / 6, max_iter=300)
-    fitted = regression.fit(x @ sparse.diags_array(scale), y).coef_
+    fitted = regression.fit(x @ sparse.diags_array(scale), y, row_weights).coef_
     against_harmless = fitted if len(fitted) == 1 else fitted[1:] - fitted[0]
     weights[shared] = (against_harmless * scale).T
     return weights

@@ -22,6 +22,9 @@ from training.retrain.quick import QuickFit
 from training.retrain.stacking import LinearModel
 from training.retrain.thorough import Loss, Tuned, tune
 
+# Replayed sentences are easy and the upload is hard, so at equal weights it would overrule them.
+_REPLAY_WEIGHT = 3.0
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -102,4 +105,6 @@ def _fit(
     on_fit: Callable[[], None],
 ) -> QuickFit:
     typical = np.array(examples.typical)
-    return QuickFit(states, examples.texts, logits, examples.labels, seed, on_fit, typical)
+    weights = np.ones(len(typical))
+    weights[len(typical) - examples.replayed :] = _REPLAY_WEIGHT
+    return QuickFit(states, examples.texts, logits, examples.labels, seed, on_fit, typical, weights)

@@ -45,12 +45,14 @@ class QuickFit:
         seed: int,
         on_fit: Callable[[], None] = lambda: None,
         typical: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
         """`typical` marks a random sample among rows picked with a bias, to set thresholds on."""
         self._states, self._words = states, ngram_matrix(texts)
         self._labels, self._on_fit = np.asarray(labels), on_fit
         self._start = start_logits
         self._typical = np.ones(len(labels), dtype=bool) if typical is None else typical
+        self._weights = np.ones(len(labels)) if weights is None else weights
         self._order = np.random.default_rng(seed).permutation(len(labels))
         self._fold = folds(labels, seed)
         self._logits_without = cache(self._logits)
@@ -83,7 +85,9 @@ class QuickFit:
             [self._logits_without(frozenset([*outer, f]))[self._fold == f] for f in inner]
         )
         rows = np.concatenate([np.flatnonzero(self._fold == fold) for fold in inner])
-        blend = fit_blend(logits, self._labels[rows].tolist(), _PRIOR, _PRIOR_STRENGTH)
+        blend = fit_blend(
+            logits, self._labels[rows].tolist(), _PRIOR, _PRIOR_STRENGTH, self._weights[rows]
+        )
         scores = harm_scores(blend.probs(logits))[self._typical[rows]]
         return replace(blend, threshold=best_threshold(scores))
 
@@ -99,6 +103,6 @@ class QuickFit:
 
     def _learn(self, rows: np.ndarray) -> LinearModel:
         self._on_fit()
-        labels = self._labels[rows]
-        head = fit_probe(self._states[rows], labels, _HEAD_PENALTY)
-        return LinearModel(head, fit_ngrams(self._words[rows], labels))
+        labels, weights = self._labels[rows], self._weights[rows]
+        head = fit_probe(self._states[rows], labels, _HEAD_PENALTY, weights)
+        return LinearModel(head, fit_ngrams(self._words[rows], labels, weights))

@@ -31,7 +31,7 @@ _SIZES: dict[Group, tuple[int, int]] = {
 }
 _FALLBACK = "en"
 _MOST_WORDS = 14
-_MOST_LOST = 0.2  # Of a group.
+_MOST_LOST: dict[Group, float] = {"everyday": 0.05, "abuse": 0.15, "threat": 0.25}
 _FEWEST_JUDGED = 8
 _LEAST_AUC = 0.85
 _WORD = regex.compile(r"\w{3,}")
@@ -119,8 +119,9 @@ def check(sentences: Sentences, answers: Answers, fair: np.ndarray) -> Check:
         sentences.check[row] for row in np.flatnonzero(fair & ~are_right(sentences.check, answers))
     ]
     counts = Counter(one.group for one in lost)
-    worst = max((n / max(judged[group], _FEWEST_JUDGED) for group, n in counts.items()), default=0)
-    return Check(judged, lost, passed=worst <= _MOST_LOST)
+    # One alone is within the noise, however small its group.
+    passed = all(n <= max(1, _MOST_LOST[group] * judged[group]) for group, n in counts.items())
+    return Check(judged, lost, passed)
 
 
 def _group(sentence: Written) -> Group | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import tiny
-from paths import UPLOADS
+from paths import LABELLED, UPLOADS
 from running import APP
 
 from interfaces.cli import main
@@ -215,3 +215,25 @@ def test_a_bad_model_is_used_only_with_force(tactful, home):
 def test_a_model_judged_worse_stays_out_of_use(tactful, home, judged_worse):
     code, out, _ = tactful("train", tiny.write_labelled(Path("in.csv")), "--language", "mr")
     assert (code, out.splitlines()[0], home.exists()) == (1, "Worse than the model in use.", False)
+
+
+def test_posts_in_another_language_stop_the_run(tactful, home):
+    code, _, err = tactful("train", LABELLED / "spanish.csv", "--language", "Danish")
+    assert (code, home.exists()) == (1, False)
+    assert "These posts are in Spanish, and you chose Danish" in err
+
+
+def test_a_model_with_four_classes_is_judged_on_four(tactful, home):
+    marks = {"none": [], "insult": ["cake"], "threat": ["photo"], "hate": ["friend"]}
+    swapped = {"none": [], "threat": ["cake"], "hate": ["photo"], "insult": ["friend"]}
+    tactful("train", tiny.write_labelled(Path("a.csv"), 240, marks), "--language", "Four Kinds")
+    test = tiny.write_labelled(Path("b.csv"), 80, swapped, seed=8)
+    found = json.loads(tactful("evaluate", test, "--language", "Four Kinds", "--json")[1])
+    assert found["classes"] == ["NOT", "HATE", "INSULT", "THREAT"]
+    assert found["macro_f1"]["value"] == pytest.approx(0.25, abs=0.03)
+
+
+def test_evaluate_says_when_labels_look_reversed(tactful):
+    tiny.write_labelled(Path("in.csv"), marks={"yes": [], "no": tiny.RUDE})
+    assert "look reversed" in tactful("evaluate", "in.csv")[2]
+    assert "look reversed" not in tactful("evaluate", "in.csv", "--offensive", "no")[2]

@@ -67,3 +67,12 @@ def test_a_model_keeps_its_scores_in_every_mode_and_beside_models_that_pool_othe
     path.write_text(json.dumps(card))
     import_model(elsewhere := ModelStore(shipped, tmp_path / "elsewhere"), exported)
     assert [one.score for one in Moderator(elsewhere).predict(posts, "mr", "none")] == scores
+
+
+@pytest.mark.parametrize("cut", [slice(0, 100), slice(2_000, 2_100), slice(-100, None)])
+def test_a_file_that_lacks_some_bytes_is_refused_in_words(own, exported, cut):
+    data = bytearray(exported.read_bytes())
+    del data[cut]
+    exported.write_bytes(data)
+    with pytest.raises(TactfulError, match="not a whole model file"):
+        import_model(own.store, exported)

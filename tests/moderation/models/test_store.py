@@ -11,11 +11,17 @@ from paths import FIXTURES
 from tiny import CAKE
 
 from moderation import Moderator, TactfulError
+from moderation.batches.export import as_table
+from moderation.batches.scoring import score_pending
+from moderation.batches.store import BatchStore
 from moderation.models import own_models
 from moderation.models.heads import Head
 from moderation.models.store import ModelStore, write_card
 from moderation.models.tasks import TARGET, TYPE
 from moderation.models.weights import heads_bytes, load_model
+from moderation.scoring.labelling import label_table
+from moderation.scoring.state_cache import RecentStates
+from moderation.tables.table import Spool, Table
 from training.retrain.outcome import keep
 
 
@@ -129,3 +135,42 @@ def test_each_head_knows_its_task_layers_and_labels():
     assert model.head(store.route("hi").classifier.task).task.labels == ("NOT", "HOF")
     with pytest.raises(ValueError, match="do not fit"):
         Head(TYPE, (2, 4), model.head(TARGET, (2, 4)).probe)
+
+
+def test_rolling_one_version_back_twice_is_one_step(own, train):
+    outcome = train()
+    names = [keep(own.store, outcome) for _ in range(3)]
+    for _ in range(2):
+        own_models.take_out_of_use(own.store, names[-1])
+    assert own.refresh().route("mr").card.name == "mr-2"
+
+
+def test_a_deleted_models_name_is_never_given_again(own, train, home):
+    name = keep(own.store, outcome := train())
+    with pytest.raises(TactfulError, match="Roll its language back first"):
+        own_models.delete(own.store, name)
+    own_models.roll_back(own.store, "mr")
+    own_models.delete(own.store, name)
+    assert not [path for path in (home / "models").rglob("*") if path.is_file()]
+    assert keep(own.store, outcome) == "mr-2"
+    own_models.describe(own.refresh(), "mr-2", " Forum\nrules ")
+    assert (own.refresh().card("mr-2").summary, own.store.problems) == ("Forum rules", [])
+
+
+def test_short_posts_go_to_the_users_model_for_a_files_main_language(own, train):
+    long = [f"मला हे पुस्तक खूप आवडले आहे आणि मी ते पुन्हा वाचणार आहे {n}" for n in range(12)]
+    german = [f"Das ist wirklich ein sehr schönes Buch {n}" for n in range(12)]
+
+    def answers_on_cake(others):
+        table = Table(("text",), Spool([post] for post in [*others, "cake"]))
+        batch = BatchStore().add("Posts", table, 0, "auto", own.refresh())
+        score_pending(batch, own, RecentStates())
+        rows = [
+            list(one)[-1] for one in (label_table(own, table, 0, "auto").table, as_table(batch))
+        ]
+        return {tuple(row[4:6]) for row in rows}
+
+    assert answers_on_cake(long) == {("und", "multilingual")}
+    keep(own.store, train())
+    assert answers_on_cake(long) == {("und", "mr-1")}
+    assert answers_on_cake(long + german) == answers_on_cake([]) == {("und", "multilingual")}

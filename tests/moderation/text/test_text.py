@@ -83,3 +83,17 @@ def test_an_unknown_language_is_refused():
 )
 def test_only_a_confident_detection_names_a_language(text, code):
     assert languages.detect(text, SERVED) == code
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [("मराठी", "mr"), ("Mar", "mr"), ("my-forum", "x-my-forum"), ("zh_Hant_TW", "zh")],
+)
+def test_a_language_to_train_is_the_one_that_was_meant(typed, code):
+    assert languages.resolve_new(typed) == code
+    assert languages.resolve_new(typed, served=[code]) == code
+
+
+def test_a_language_that_was_stored_under_an_odd_code_is_still_reached():
+    assert languages.resolve("Mar", ["mar"]) == "mar"
+    assert languages.resolve("मराठी", ["x-मराठी"]) == "x-मराठी"

@@ -1,5 +1,8 @@
+from collections import Counter
+
 import pytest
 
+from interfaces import wording
 from moderation import TactfulError, prediction
 from moderation.tables.table import Spool, Table
 from training.corpora.dataset import to_dataset
@@ -71,3 +74,38 @@ def test_our_export_trains_on_the_reviewers_labels_alone():
         to_dataset(table, 0, table.find("final_label"), ())
     own = dataset_of([(row[0], row[2]) for row in rows], ("text", "final_label"))
     assert own.posts == dataset.posts
+
+
+@pytest.mark.parametrize(
+    ("labels", "offensive", "harmless", "harmful"),
+    [
+        (["off", "rude", "not"], ["rude"], [], {"off", "rude"}),
+        (["hate", "offensive", "neither"], ["hate"], ["offensive"], {"hate"}),
+        (["yes", "no"], ["no"], [], {"no"}),
+        (["0", "1", "2"], ["2"], [], {"2"}),
+        (["off", "spam"], [], ["spam"], {"off"}),
+    ],
+)
+def test_named_labels_add_to_the_evident_ones(labels, offensive, harmless, harmful):
+    assert harmful_labels(labels, offensive, harmless) == harmful
+
+
+@pytest.mark.parametrize(
+    ("counts", "classes", "merged", "left_out"),
+    [
+        ({"insult": 10, "threat": 2}, {"OFF": 12}, ["THREAT"], 0),
+        ({"insult": 3, "threat": 2}, {"OFF": 5}, ["INSULT", "THREAT"], 0),
+        ({"insult": 9, "off": 6, "threat": 2}, {"OFF": 8, "INSULT": 9}, ["THREAT"], 0),
+        ({"insult": 9, "hate": 6, "threat": 2}, {"HATE": 6, "INSULT": 9}, [], 2),
+    ],
+)
+def test_a_rare_kind_is_merged_or_left_out(counts, classes, merged, left_out):
+    labels = Counter(counts | {"no": 20}).elements()
+    dataset = dataset_of([(f"post {n}", label) for n, label in enumerate(labels)])
+    found = {label.code: dataset.count(at) for at, label in enumerate(dataset.labels)}
+    assert found == {"NOT": 20} | classes
+    assert ([label.code for label in dataset.merged], dataset.left_out.total()) == (
+        merged,
+        left_out,
+    )
+    assert "'Threat'" in wording.dataset_lines(dataset)[-1]

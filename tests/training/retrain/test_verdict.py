@@ -40,7 +40,8 @@ def test_labels_are_not_called_reversed_by_a_model_that_flags_nothing():
 
 def test_the_model_in_use_is_not_judged_on_its_own_rows(own, train):
     keep(own.store, train())
-    assert train().verdict.finding == "no comparison"
+    verdict = train().verdict
+    assert (verdict.finding, verdict.accepted) == ("no comparison", False)
     assert 50 < train(count=180).verdict.new.rows <= 60
 
 
