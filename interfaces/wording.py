@@ -126,6 +126,18 @@ def category(found: Post | Prediction) -> str:
     return f"Probably {'an insult or threat ' if found.target else ''}{words}{caveat}."
 
 
+def post_category(post: Post) -> str:
+    if post.flagged and not post.type:
+        return "Type not known: a model names one only where its own threshold flags the post."
+    return category(post)
+
+
+def untyped(posts: int) -> str:
+    if not posts:
+        return ""
+    return f"Not in this list: {counted(posts, 'flagged post')} under “Type not known”."
+
+
 def origin(post: Post) -> str:
     parts = [f"Row {post.row:,}"]
     if post.copies > 1:
@@ -150,30 +162,44 @@ def reviewed(details: Details, done: Reviewed) -> str:
     )
 
 
-def flagged(rows: int, threshold: float | None) -> str:
+def flagged(rows: int, threshold: float | None, is_scoring: bool) -> str:
     rule = (
         "Each model's own threshold"
         if threshold is None
         else f"A chance of {threshold:.0%} or more"
     )
-    return f"{rule} flags {counted(rows, 'row')}."
+    return f"{rule} flags {counted(rows, 'row')}{' so far' if is_scoring else ''}."
 
 
 def missed(found: Missed, language: str) -> str:
+    if not found.waiting:
+        return _missed_among_scored(found, language)
+    waiting = f"{counted(found.waiting, 'post')} still to score"
+    if not found.unread or found.drawn + found.unread <= _FEWEST_AUDITED:
+        return f"It is too early to say, with {waiting}."
+    return f"{_missed_among_scored(found, language)} These figures will change, with {waiting}."
+
+
+def _missed_among_scored(found: Missed, language: str) -> str:
     unread = counted(
         found.unread, f"unread {name_of(language)} post" if language else "unread post"
     )
     if not found.unread:
         return "No post is both unread and unflagged."
-    if found.audited + found.unread <= _FEWEST_AUDITED:
+    if found.drawn + found.unread <= _FEWEST_AUDITED:
         return f"The model did not flag {unread}. That is too few to sample, so read them all."
-    if found.audited < _FEWEST_AUDITED:
+    if found.drawn < _FEWEST_AUDITED:
         return (
             f"The model did not flag {unread}. To learn how many of them are offensive, decide "
-            f"{_FEWEST_AUDITED - found.audited} more such posts in the random audit."
+            f"{_FEWEST_AUDITED - found.drawn} more such posts in the random audit."
+        )
+    if not found.audited:
+        return (
+            f"Of the {unread} not flagged, any number may be offensive: you have read past every "
+            "audited post. A few more in the random audit would narrow that."
         )
     return (
         f"Of the {unread} not flagged, about {found.likely:,} are offensive: between "
-        f"{found.low:,} and {found.high:,}, with 95% confidence. This rests on {found.audited:,} "
-        "audited posts, and more would narrow it."
+        f"{found.low:,} and {found.high:,}, with 95% confidence. This rests on "
+        f"{counted(found.audited, 'audited post')}, and more would narrow it."
     )

@@ -1,5 +1,6 @@
 """Fill the page's HTML from the macros in templates/, where every value is escaped."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from interfaces import wording
+from moderation.batches.queues import UNTYPED
 from moderation.errors import TactfulError
 from moderation.highlights import is_suspect
 from moderation.models.tasks import GENERAL
@@ -17,6 +19,9 @@ from moderation.text.languages import UNDETECTED, name_of
 STATIC = Path(__file__).with_name("static")
 # Gradio puts HTML through a JavaScript template, so these must not arrive as themselves.
 _TEMPLATE_SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in "{}$`\\"})
+_IMPORT = re.compile(r'^import "\./(\w+\.js)";$', re.MULTILINE)
+# Latin letters that say nothing of a post's language. static/post_text.js has the same pattern.
+_HANDLE = re.compile(r"(\bRT(?= @)|@\w+(?:[.@-]\w+)*|https?://[!-~]+|\bURL\b)", re.ASCII)
 
 
 _TEMPLATES = Environment(
@@ -25,9 +30,10 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
 )
 _TEMPLATES.globals.update(
-    GENERAL=GENERAL, UNDETECTED=UNDETECTED, is_suspect=is_suspect, wording=wording
+    GENERAL=GENERAL, UNDETECTED=UNDETECTED, UNTYPED=UNTYPED, is_suspect=is_suspect, wording=wording
 )
 _TEMPLATES.filters.update(
+    around_handles=_HANDLE.split,
     counted=counted,
     duration=wording.duration,
     language=name_of,
@@ -48,7 +54,9 @@ def render(view: str, **values: object) -> str:
 
 
 def scripts(*names: str) -> str:
-    return "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+    """As one script. Gradio runs it as a function's body, so its imports are pasted in."""
+    source = "\n".join((STATIC / name).read_text(encoding="utf-8") for name in names)
+    return _IMPORT.sub(lambda found: scripts(found[1]), source)
 
 
 @dataclass

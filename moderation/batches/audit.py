@@ -26,10 +26,12 @@ class Missed:
     """Distinct posts that are neither flagged nor decided, and how many of them are harmful."""
 
     unread: int
-    audited: int
+    audited: int  # Those of the sample that the estimate rests on.
     likely: int = 0
     low: int = 0  # A 95% interval.
     high: int = 0
+    drawn: int = 0  # The whole sample, which reading other queues never shrinks.
+    waiting: int = 0  # Posts that are still to be scored, or scored again.
 
 
 def missed(batch: Batch, language: str = "") -> Missed:
@@ -43,19 +45,21 @@ def missed(batch: Batch, language: str = "") -> Missed:
         ).fetchone()
         # Posts above the top unread score, or decided before the audit began, are all known.
         # Leaving them out of the population narrows the interval.
-        decided, found, audited, hits = db.execute(
-            "SELECT count(*), total(harmful), total(sampled), total(sampled AND harmful) FROM ("
-            "  SELECT harmful, coalesce(id < :first, 1) AS sampled"
+        drawn, decided, found, audited, hits = map(int, db.execute(
+            "SELECT total(sampled), total(kept), total(kept AND harmful), total(kept AND sampled),"
+            "  total(kept AND sampled AND harmful) FROM ("
+            f" SELECT harmful, coalesce(id < :first, 1) AS sampled, {_SCORE} <= :top AS kept"
             "  FROM decisions CROSS JOIN posts ON posts.id = post"
-            f" WHERE label IS NOT NULL AND NOT before_audit AND {_UNFLAGGED} AND {_SCORE} <= :top)",
+            f" WHERE label IS NOT NULL AND NOT before_audit AND {_UNFLAGGED})",
             values | {"top": top, "first": first_unread},
-        ).fetchone()
+        ).fetchone())  # fmt: skip
+        [waiting] = db.execute("SELECT count(*) FROM posts WHERE pending").fetchone()
     if not audited:
-        return Missed(unread, 0, high=unread)
+        return Missed(unread, 0, high=unread, drawn=drawn, waiting=waiting)
     population = unread + decided
-    totals = population * hits / audited, *_interval(population, int(audited), int(hits))
+    totals = population * hits / audited, *_interval(population, audited, hits)
     likely, low, high = (min(max(round(total - found), 0), unread) for total in totals)
-    return Missed(unread, int(audited), likely, low, high)
+    return Missed(unread, audited, likely, low, high, drawn, waiting)
 
 
 def sample_rows(batch: Batch, language: str) -> set[int]:

@@ -40,6 +40,9 @@ _STATUSES = {
     "any": "1",
 }
 _LABELS = {"": "1", "flagged": FLAGGED, "clear": f"NOT {FLAGGED}"}
+# The category of the posts that only the reviewer's threshold flags. Giving every post a type, in
+# case, would cost the early exits that make scoring quick.
+UNTYPED = "untyped"
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class View:
     language: str = ""
     label: str = ""  # "flagged", "clear", or the code of one kind of harm.
     search: str = ""
-    category: str = ""  # The code of a type or of a target.
+    category: str = ""  # The code of a type or of a target, or UNTYPED.
+    row: int | None = None  # Only the post that this row is the first to hold.
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class Post:
     language: str | None
     model: str | None
     decision: Decision
-    type: str | None
+    type: str | None  # These two only while it counts as flagged.
     target: str | None
 
 
@@ -95,7 +99,10 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
         if view.language:
             conditions.append("language = :language")
         if view.category:
-            conditions.append(":category IN (type, target)")
+            typed = "type IS NULL" if view.category == UNTYPED else ":category IN (type, target)"
+            conditions += [FLAGGED, typed]
+        if view.row:
+            conditions.append("posts.row = :row")
         if words := view.search.strip():
             conditions.append("+posts.row IN (SELECT row FROM search WHERE instr(folded, :words))")
         values = {
@@ -103,6 +110,7 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
             "label": view.label,
             "language": view.language,
             "category": view.category,
+            "row": view.row,
             "words": folded(words),
             "given": json.dumps(list(given)),
             "count": count,
@@ -121,7 +129,8 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
             Post(
                 one["row"], text_of(one["row"]), one["copies"], one["status"], one["score"],
                 bool(one["flagged"]), one["harmful_label" if one["flagged"] else "harmless_label"],
-                one["language"], one["model"], decision_in(one), one["type"], one["target"],
+                one["language"], one["model"], decision_in(one),
+                *((one["type"], one["target"]) if one["flagged"] else (None, None)),
             )
             for one in found
         ]  # fmt: skip

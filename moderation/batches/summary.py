@@ -1,5 +1,6 @@
 """A batch in figures, counted in rows by the database."""
 
+import hashlib
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -71,6 +72,20 @@ def reviewed(batch: Batch) -> Reviewed:
     return Reviewed(posts, rows, harmful, {one[0]: one[1] for one in found if one[0]})
 
 
-def decided_posts(batch: Batch) -> int:
+def untyped_posts(batch: Batch, language: str = "") -> int:
+    """How many posts the reviewer's threshold flags that the model gave no type."""
     with batch.open() as db:
-        return db.execute("SELECT count(label) FROM decisions").fetchone()[0]
+        return db.execute(
+            "SELECT count(*) FROM posts WHERE score >= ? AND type IS NULL AND ? IN ('', language)",
+            [details_in(db).threshold, language],
+        ).fetchone()[0]
+
+
+def revision(batch: Batch) -> str:
+    """It changes with any decision, note, score or threshold."""
+    with batch.open() as db:
+        found = db.execute(
+            "SELECT threshold, models, (SELECT count(*) FROM posts WHERE pending), "
+            "(SELECT group_concat(token) FROM decisions) FROM batch"
+        ).fetchone()
+    return hashlib.blake2b(repr(tuple(found)).encode(), digest_size=8).hexdigest()

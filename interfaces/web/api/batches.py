@@ -11,7 +11,7 @@ from interfaces.web.views import render
 from interfaces.web.workspace import Workspace
 from moderation.batches import summary
 from moderation.batches.batch import Batch
-from moderation.errors import TactfulError
+from moderation.batches.downloads import current_export
 
 
 def batch_finder(workspace: Workspace) -> Callable[[str], Batch]:
@@ -29,7 +29,7 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
             "waiting": found.waiting,
             "models": found.details.models,
             "threshold": found.details.threshold,
-            "decided": summary.decided_posts(batch),
+            "revision": summary.revision(batch),
             "sentence": wording.scoring(found),
             "html": render("scoring", state=found),
         }
@@ -44,6 +44,4 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
 
     @app.get("/batches/{batch_id}/export.{ending}")
     def export(batch: Found, ending: Literal["csv", "xlsx"]) -> Response:
-        if not (path := batch.export_path(ending)).exists():
-            raise TactfulError("Press the download button again.")
-        return FileResponse(path, media_type="application/octet-stream")
+        return FileResponse(current_export(batch, ending), media_type="application/octet-stream")

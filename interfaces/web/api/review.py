@@ -12,7 +12,7 @@ from interfaces.web.api.batches import batch_finder
 from interfaces.web.workspace import Workspace
 from moderation.batches import audit, decisions, summary
 from moderation.batches.batch import Batch
-from moderation.batches.queues import Post, View, next_posts
+from moderation.batches.queues import UNTYPED, Post, View, next_posts
 from moderation.highlights import is_suspect
 from moderation.models.store import ModelStore
 from moderation.models.tasks import GENERAL
@@ -36,8 +36,10 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
         return decisions.save(batch, changes)
 
     @app.get("/batches/{batch_id}/progress")
-    def progress(batch: Found, language: str = "") -> dict[str, object]:
+    def progress(batch: Found, language: str = "", category: str = "") -> dict[str, object]:
+        left_out = 0 if category in ("", UNTYPED) else summary.untyped_posts(batch, language)
         return {
+            "untyped": wording.untyped(left_out),
             "reviewed": wording.reviewed(batch.details(), summary.reviewed(batch)),
             "missed": wording.missed(audit.missed(batch, language), language),
         }
@@ -46,20 +48,29 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
     def filters(batch: Found) -> dict[str, object]:
         found = summary.summarise(batch)
         kinds = sorted(found.harmful_labels) if len(found.harmful_labels) > 1 else []
+        names = _label_names(workspace.store.pinned(batch.details().models), found.languages)
         return {
             "languages": [(code, name_of(code)) for code in found.languages],
-            "labels": [(code, f"Flagged as {code}") for code in kinds],
+            "labels": [(code, names.get(code, code)) for code in kinds],
         }
 
     @app.get("/batches/{batch_id}/flagged")
     def flagged(batch: Found, threshold: float | None = None) -> str:
-        return wording.flagged(summary.flagged_rows(batch, threshold), threshold)
+        is_scoring = batch.has_pending()
+        return wording.flagged(summary.flagged_rows(batch, threshold), threshold, is_scoring)
 
     @app.post("/batches/{batch_id}/threshold")
     def set_threshold(
         batch: Found, threshold: Annotated[float | None, Body(embed=True, gt=0, lt=1)] = None
     ) -> None:
         batch.set_threshold(threshold)
+
+
+def _label_names(store: ModelStore, languages: list[str]) -> dict[str, str]:
+    """By code, as on the buttons. A decided post may keep the label of a model no longer in use."""
+    classifiers = [one for card in store.cards.values() for one in card.classifiers.values()]
+    classifiers += [store.route(language).classifier for language in reversed(languages)]
+    return {label.code: label.name for one in classifiers for label in one.labels}
 
 
 def _described(post: Post, store: ModelStore) -> dict[str, object]:
@@ -69,6 +80,6 @@ def _described(post: Post, store: ModelStore) -> dict[str, object]:
         "suspect": is_suspect(post.score, route),
         "choices": [asdict(label) for label in labels],
         "answer": wording.answer(post, labels),
-        "category": wording.category(post),
+        "category": wording.post_category(post),
         "origin": wording.origin(post),
     }

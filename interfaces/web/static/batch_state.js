@@ -36,6 +36,7 @@ class BatchState {
   id = "";
   latest = null; // Until the server has first answered for this batch.
   problem = "";
+  saved = Promise.resolve(); // Settles once the server has every change made on this page.
   #listeners = [];
   #timer;
 

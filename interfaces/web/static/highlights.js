@@ -1,5 +1,7 @@
 // Marks the words that drove a verdict, after the verdict is on show.
 
+import "./post_text.js";
+
 async function highlighted(text, model, language) {
   const response = await fetch("highlights", {
     method: "POST",
@@ -7,8 +9,7 @@ async function highlighted(text, model, language) {
     body: JSON.stringify({ text: text.toWellFormed(), model, language }),
   }).catch(() => null);
   const parts = response?.ok ? await response.json() : [text];
-  const mark = (words) => Object.assign(document.createElement("mark"), { textContent: words });
-  return parts.map((words, at) => (at % 2 ? mark(words) : words));
+  return parts.flatMap((words, at) => (at % 2 ? wrapped("mark", postText(words)) : postText(words)));
 }
 
 function showHighlights(post, nodes) {

@@ -4,23 +4,27 @@
 class Outbox {
   waiting = [];
   problem = "";
-  emptied = Promise.resolve();
 
-  constructor(onAnswer, onState) {
+  // `gather` adds any work in hand, when the page is about to go.
+  constructor({ onAnswer, onState, gather }) {
     Object.assign(this, { onAnswer, onState });
+    document.addEventListener("visibilitychange", gather);
     window.addEventListener("beforeunload", (event) => {
+      gather();
       if (this.waiting.length) event.preventDefault();
     });
     // Gradio reloads the page when a stopped server is back, which may be before a retry.
     window.navigation?.addEventListener("navigate", (event) => {
-      if (event.navigationType !== "reload" || !this.waiting.length) return;
+      if (event.navigationType !== "reload") return;
+      gather();
+      if (!this.waiting.length) return;
       event.preventDefault();
-      this.emptied.then(() => location.reload());
+      batchState.saved.then(() => location.reload());
     });
   }
 
   add(batch, change) {
-    if (this.waiting.push({ batch, change }) === 1) this.emptied = this.send();
+    if (this.waiting.push({ batch, change }) === 1) batchState.saved = this.send();
     this.onState();
   }
 
@@ -33,7 +37,9 @@ class Outbox {
         const stored = await ask(batch, "changes", changes);
         this.waiting.splice(0, changes.length);
         this.problem = "";
-        changes.forEach((change, at) => this.onAnswer(batch, change, stored[at]));
+        // Sent a second time, a change finds a later one of ours in its place: that is no refusal.
+        const ours = new Set(changes.map((change) => change.decision.token));
+        changes.forEach((change, at) => this.onAnswer(batch, change, stored[at], ours.has(stored[at].token)));
       } catch (error) {
         this.problem = error.message;
         this.onState();

@@ -30,7 +30,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                 elem_id="posts",
             )
             mode = gr.Radio([_ONE_POST, _PER_LINE], value=_ONE_POST, label="Read it as")
-            button = gr.Button("Check", variant="primary")
+            button = gr.Button("Check", variant="primary", elem_id="check")
             gr.HTML(render("hint", message="Or try some examples:"))
             with gr.Row(elem_id="examples"):
                 chips = {
@@ -44,10 +44,10 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     def check(pasted: str, reading: str, code: str) -> str:
         with shown_problem() as problem:
             posts = _posts(pasted or "", reading)
-            found = workspace.ready_moderator().predict(posts, code)
-            pairs = list(zip(posts, found, strict=True))
+            found = workspace.ready_moderator().predict(posts.values(), code)
+            checked = zip(posts, posts.values(), found, strict=True)
             return render(
-                "verdicts", pairs=pairs, store=workspace.store, auto=code == languages.AUTO
+                "verdicts", checked=checked, store=workspace.store, auto=code == languages.AUTO
             )
         return problem.html
 
@@ -55,18 +55,22 @@ def build(workspace: Workspace, opened: list[object]) -> None:
         return "\n".join(examples[code]), _PER_LINE, languages.AUTO
 
     inputs = [text, mode, language]
-    filled = [
-        chip.click(partial(fill_in, code), outputs=inputs).then for code, chip in chips.items()
-    ]
-    for trigger in (button.click, text.submit, *filled):
-        trigger(check, inputs, verdicts, show_progress="minimal")
+    # One event for every way of asking, so that the latest request is the last to be answered.
+    gr.on(
+        [button.click, text.submit], check, inputs, verdicts,
+        show_progress="minimal", trigger_mode="always_last",
+    )  # fmt: skip
+    for code, chip in chips.items():
+        filled = chip.click(partial(fill_in, code), outputs=inputs)
+        filled.then(None, js="() => document.getElementById('check').click()")
 
 
-def _posts(pasted: str, reading: str) -> list[str]:
-    lines = [line for line in pasted.split("\n") if line.strip()]
+def _posts(pasted: str, reading: str) -> dict[int, str]:
+    """By the number of each one's line, or under 0 if the whole text is one post."""
+    lines = {number: line for number, line in enumerate(pasted.split("\n"), 1) if line.strip()}
     if not lines:
         raise TactfulError("Paste or type a post first.")
-    posts = lines if reading == _PER_LINE else [pasted]
+    posts = lines if reading == _PER_LINE else {0: pasted}
     if len(posts) > _MOST_LINES or len(pasted) > limits.POST_CHARACTERS:
         raise TactfulError(
             f"This tab takes up to {_MOST_LINES} posts and {limits.POST_CHARACTERS:,} characters. "

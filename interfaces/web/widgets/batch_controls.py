@@ -10,9 +10,8 @@ import regex
 from interfaces.web.views import render, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation.batches.batch import Batch
-from moderation.batches.export import as_table
+from moderation.batches.downloads import current_export
 from moderation.errors import TactfulError
-from moderation.tables.writing import write_table
 
 _NOT_IN_A_FILE_NAME = regex.compile(r'[\p{C}<>:"/\\|?*]+')
 
@@ -57,7 +56,7 @@ def downloads(workspace: Workspace, shown: gr.Textbox, kind: str) -> None:
         def write(batch_id: str) -> str:
             with shown_problem() as problem:
                 batch = workspace.batch_store.batch(batch_id)
-                write_table(as_table(batch), batch.export_path(ending))
+                current_export(batch, ending)  # Here, where a failure can be explained.
                 # Cut, so that a name in a script of three bytes a letter still fits a file system.
                 stem = _NOT_IN_A_FILE_NAME.sub(" ", batch.details().name)[:60]
                 link = f"batches/{batch.id}/export.{ending}"
@@ -67,14 +66,14 @@ def downloads(workspace: Workspace, shown: gr.Textbox, kind: str) -> None:
         return write
 
     waiting = render("hint", message="Preparing the file. A large batch can take a minute.")
+    once_saved = "async (batch) => (await batchState.saved, batch)"
     follow_link = (
         f"() => setTimeout(() => document.querySelector('#{kind}-download a')?.click(), 50)"
     )
     for ending, button in buttons.items():
         asked = button.click(lambda: waiting, outputs=message, show_progress="hidden")
-        asked.then(writer(ending), shown, message, show_progress="hidden").then(
-            None, js=follow_link
-        )
+        written = asked.then(writer(ending), shown, message, js=once_saved, show_progress="hidden")
+        written.then(None, js=follow_link)
     shown.change(lambda: "", outputs=message, show_progress="hidden")
 
 

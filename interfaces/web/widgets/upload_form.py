@@ -1,7 +1,8 @@
 """Choose a file, see how it was read, and correct that."""
 
+import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,25 @@ _ENCODINGS = [
 class Upload:
     path: Path
     table: Table
+    options: ReadOptions  # As the form shows them.
+
+
+@dataclass(frozen=True)
+class _Pick:
+    """The column that the user chose, which outlasts a new reading of the file."""
+
+    sheet: str | None
+    names: tuple[str, ...]
+    name: str
+
+    def within(self, upload: Upload) -> str | None:
+        names = upload.table.names
+        if self.name in names:
+            return self.name
+        # Another encoding, or header, renames the same columns.
+        if (upload.options.sheet, len(names)) == (self.sheet, len(self.names)):
+            return names[self.names.index(self.name)]
+        return None
 
 
 @dataclass(frozen=True)
@@ -47,7 +67,8 @@ class UploadForm:
 
 
 def upload_form(kind: str) -> UploadForm:
-    upload = gr.State()
+    upload, pick = gr.State(), gr.State()
+    reading = gr.Textbox(visible=False)  # It changes each time that the file is read.
     # No `file_types`: the reader's own message for other kinds says what to do.
     file = gr.File(label="CSV, TSV, TXT, XLSX or JSON Lines", height=150, elem_id=f"{kind}-upload")
     preview = gr.HTML(elem_id=f"{kind}-preview")
@@ -59,54 +80,71 @@ def upload_form(kind: str) -> UploadForm:
     with gr.Row(visible=False, elem_classes="controls") as controls:
         column = gr.Dropdown([], label="Column with the posts", interactive=True)
 
-    def read(path: str | None, options: ReadOptions) -> tuple[object, ...]:
+    def read(path: str | None, options: ReadOptions, picked: _Pick | None) -> tuple[object, ...]:
         with shown_problem() as problem:
             if path is not None:
                 table = read_table(Path(path), options)
                 names, candidates = table.names, text_candidates(table)
                 guess = names[candidates[0] if candidates else 0]
                 sheets = table.sheets or [None]
+                found = Upload(Path(path), table, replace(options, sheet=sheets[0]))
+                kept = picked.within(found) if picked else None
                 return (
-                    Upload(Path(path), table),
-                    _preview(table, guess, unsure=len(candidates) != 1),
-                    gr.Dropdown(choices=names, value=guess),
+                    found,
+                    _preview(table, kept or guess, unsure=not kept and len(candidates) != 1),
+                    gr.Dropdown(choices=names, value=kept or guess),
                     gr.Dropdown(
                         choices=list(table.sheets), value=sheets[0], visible=len(sheets) > 1
                     ),
                     gr.Row(visible=True),
-                    gr.Accordion(
-                        visible=True,
-                        open=options != ReadOptions() or any(note.option for note in table.notes),
-                    ),
+                    gr.Accordion(visible=True, open=any(note.option for note in table.notes)),
                 )
         hidden = gr.Row(visible=False), gr.Accordion(visible=path is not None, open=True)
         return None, problem.html, gr.skip(), gr.skip(), *hidden
 
     def read_new(path: str | None) -> tuple[object, ...]:
-        return *read(path, ReadOptions()), _DETECT, _DETECT, _DETECT
+        return *read(path, ReadOptions(), None), secrets.token_hex(8), None, *[_DETECT] * 3
 
     def read_again(
-        path: str | None, name: str | None, named: str, *chosen: str
-    ) -> tuple[object, ...]:
+        current: Upload | None,
+        picked: _Pick | None,
+        path: str | None,
+        name: str | None,
+        named: str,
+        *chosen: str,
+    ) -> object:
         code, between = (None if one == _DETECT else one for one in chosen)
-        return read(path, ReadOptions(name, _HEADER[named], code, between))
+        options = ReadOptions(name, _HEADER[named], code, between)
+        if current and current.options == options:  # A list also reports losing the focus.
+            return gr.skip()
+        *shown, _ = read(path, options, picked)
+        return *shown, gr.skip(), secrets.token_hex(8)  # The section in use stays open.
 
-    def highlight(current: Upload | None, name: str) -> object:
-        return _preview(current.table, name) if current else gr.skip()
+    def choose(current: Upload | None, name: str) -> object:
+        if not current or name not in (names := tuple(current.table.names)):
+            return gr.skip()
+        return _preview(current.table, name), _Pick(current.options.sheet, names, name)
 
-    outputs = [upload, preview, column, sheet, controls, help_]
-    new = file.change(
-        read_new, file, [*outputs, header, encoding, separator], show_progress_on=preview
+    outputs = [upload, preview, column, sheet, controls, help_, reading]
+    file.change(
+        read_new, file, [*outputs, pick, header, encoding, separator], show_progress_on=preview
     )
-    again = gr.on(
+    gr.on(
         [sheet.input, header.input, encoding.input, separator.input],
         read_again,
-        [file, sheet, header, encoding, separator],
+        [upload, pick, file, sheet, header, encoding, separator],
         outputs,
         show_progress_on=preview,
+        trigger_mode="always_last",
     )
-    column.input(highlight, [upload, column], preview, show_progress="hidden")
-    return UploadForm(file, upload, column, controls, [new.then, again.then])
+    column.input(
+        choose,
+        [upload, column],
+        [preview, pick],
+        show_progress="hidden",
+        trigger_mode="always_last",
+    )
+    return UploadForm(file, upload, column, controls, [reading.change])
 
 
 def required(upload: Upload | None) -> Upload:

@@ -1,6 +1,7 @@
 import json
 import random
 import sqlite3
+import statistics
 import zipfile
 from dataclasses import replace
 
@@ -8,11 +9,13 @@ import pytest
 import tiny
 from paths import FIXTURES
 
+from interfaces import wording
 from moderation import TactfulError, prediction
 from moderation.batches import audit, decisions, summary
 from moderation.batches.decisions import Change, Decision
+from moderation.batches.downloads import current_export
 from moderation.batches.export import as_table
-from moderation.batches.queues import View, next_posts
+from moderation.batches.queues import UNTYPED, View, next_posts
 from moderation.batches.scoring import score_pending
 from moderation.batches.states import stored_states
 from moderation.batches.store import BatchStore
@@ -120,6 +123,36 @@ def test_a_threshold_changes_the_flags_and_the_final_label_but_not_the_models_an
     assert rows_in(batch, order="unsure")[0] == least.row
     assert column(as_table(batch), "final_label") == ["OFF", "OFF", "", "OFF", "OFF", "OFF", "OFF"]
     assert column(as_table(batch), "pred_label") == column(before, "pred_label")
+
+
+def test_type_and_target_follow_the_threshold(add):
+    batch = add()
+
+    def typed():
+        return sorted(row for code in ("TIN", "UNT") for row in rows_in(batch, category=code))
+
+    assert (typed(), rows_in(batch, category=UNTYPED)) == ([2, 5], [])
+    batch.set_threshold(1.1)
+    assert typed() == []
+    assert not any(post.type or post.target for post in next_posts(batch, View(), 9))
+    batch.set_threshold(0)
+    assert (typed(), rows_in(batch, order="file", category=UNTYPED)) == ([2, 5], [1, 6])
+    assert [summary.untyped_posts(batch, code) for code in ("", "en", "da")] == [2, 2, 0]
+
+
+def test_a_download_is_written_again_after_any_change(add, own):
+    batch = add(scored=False)
+    for change in (
+        lambda: None,
+        lambda: score(batch, own),
+        lambda: decide(batch, 1, "OFF"),
+        lambda: decide(batch, 1, "NOT", "b", replaces="a"),
+        lambda: batch.set_threshold(1e-9),
+    ):
+        change()
+        table = read_table(current_export(batch, "csv"))
+        assert column(table, "final_label") == column(as_table(batch), "final_label")
+        assert len(list(batch.folder.glob("*.csv"))) == 1
 
 
 def test_a_decision_covers_exact_copies_and_stays_apart_from_the_models_answer(add):
@@ -260,6 +293,22 @@ def test_the_audits_interval_holds_the_truth_whatever_is_read_between(add):
         assert (found.unread, found.high - found.low < 60) == (280, True)
         covered.append(found.low <= truth <= found.high)
     assert sum(covered) >= 11
+
+
+def test_the_estimate_stays_and_is_unbiased_as_the_worst_unflagged_posts_are_read(add):
+    posts, errors = [f"thanks friend {n}" for n in range(200)], []
+    harmful = {post: n % 3 == 0 or n > 170 for n, post in enumerate(posts)}
+    for _ in range(40):
+        batch = add(posts, scored=False)
+        with batch.open(write=True) as db:
+            db.execute("UPDATE posts SET score = row / 2000.0, flag = 0, language = 'en'")
+            db.execute("UPDATE posts SET pending = 0")
+        read(batch, "audit", 20, harmful.get)
+        read(batch, "worst", 60, harmful.get)
+        found = audit.missed(batch)
+        assert "are offensive: between" in wording.missed(found, "")
+        errors.append(found.likely - sum(harmful[p.text] for p in next_posts(batch, View(), 200)))
+    assert abs(statistics.mean(errors)) < 3 * statistics.stdev(errors) / len(errors) ** 0.5
 
 
 def test_the_audits_interval_is_the_exact_one():
