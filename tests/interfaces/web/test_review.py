@@ -223,3 +223,197 @@ def test_decisions_retrain_the_model_and_reorder_the_unread_posts(tab, app, tmp_
     expect(part(tab, "origin")).to_contain_text("mr-1 model")
     expect(part(tab, "text")).to_contain_text("cake")
     assert stored(app) == decided
+
+
+def scored(page):
+    expect(part(page, "flagged")).to_contain_text(re.compile(r"flags \d+ rows?\.$"))
+
+
+def second_tab(tab, app, first=1):
+    other = tab.context.new_page()
+    other.goto(app.url)
+    in_file_order(other, first)
+    return other
+
+
+def test_letters_typed_in_a_list_stay_in_the_list(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(5))
+    tab.keyboard.type("2")
+    for label, letters, value in (("Type and target", "Unt", "UNT"), ("Status", "sus", "skipped")):
+        tab.get_by_label(label).focus()
+        tab.keyboard.type(letters, delay=30)
+        expect(tab.get_by_label(label)).to_have_value(value)
+        expect(tab.get_by_label(label)).to_be_focused()
+    expect(tab.get_by_text("Press Enter to go back")).to_be_visible()
+    saved(tab)
+    assert stored(app) == {1: "OFF"}
+    tab.keyboard.type("\nu")
+    saved(tab)
+    assert stored(app) == {}
+
+
+def test_flagged_text_stays_blurred_everywhere_until_it_is_asked_for(tab, app, tmp_path):
+    def expect_blurred(text, blurred=True):
+        expect(text).to_have_css("filter", "blur(9px)" if blurred else "none")
+
+    start(tab, app, tmp_path, ["you idiot", "you moron", "thanks friend"])
+    scored(tab)
+    tab.get_by_label("Blur flagged posts").check()
+    tab.keyboard.type("2 ")
+    expect_blurred(part(tab, "text"), False)
+    tab.keyboard.type("u")
+    expect(part(tab, "text")).to_have_text("you idiot")
+    expect_blurred(part(tab, "text"))
+    saved(tab)
+
+    tab.reload()
+    tab.get_by_placeholder("Paste a post here").fill("you idiot")
+    tab.get_by_role("button", name="Check", exact=True).click()
+    expect_blurred(tab.locator("#verdicts .post"))
+    tab.get_by_role("tab", name="Label a file").click()
+    first, second = (tab.locator("td.wide").nth(at) for at in range(2))
+    expect_blurred(first)
+    first.click()
+    expect_blurred(first, False)
+    expect_blurred(second)
+
+
+def test_the_threshold_rules_the_types_and_every_open_tab(tab, app, moderator, tmp_path):
+    posts = ["what a genius", "you idiot", "zzz"]
+    start(tab, app, tmp_path, posts)
+    scored(tab)
+    other = second_tab(tab, app)
+    batch = BatchStore(app.home / "batches").batches()[0]
+    with batch.open(write=True) as db:
+        db.execute("UPDATE posts SET score = iif(flag, 0.7, 0.2)")
+    kind = moderator.predict(posts[1], "en")[0].type
+    tab.get_by_label("Type and target").select_option(kind)
+    expect(part(tab, "text")).to_have_text("you idiot")
+    tab.get_by_label("Threshold").fill("95")
+    expect(part(tab, "none")).to_have_text("No more posts here.")
+    expect(part(other, "flagged")).to_have_text("A chance of 95% or more flags 0 rows.")
+
+    tab.get_by_label("Threshold").fill("5")
+    expect(part(tab, "caveat")).to_contain_text("Not in this list: 2 flagged posts")
+    tab.get_by_label("Type and target").select_option(label="Type not known")
+    for page in (tab, other):
+        expect(part(page, "text")).to_have_text(posts[0])
+        expect(part(page, "kind")).to_contain_text("Type not known")
+        expect(part(page, "flagged")).to_have_text("A chance of 5% or more flags 3 rows.")
+        expect(page.get_by_label("Threshold")).to_have_value("5")
+
+
+def test_the_estimate_stays_while_the_worst_unflagged_posts_are_read(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(80))
+    scored(tab)
+    with BatchStore(app.home / "batches").batches()[0].open(write=True) as db:
+        # The audit's first posts are also the worst, and so score above every unread one.
+        db.execute("UPDATE posts SET score = row / 1000.0, flag = 0")
+        db.execute(
+            "UPDATE posts SET score = 0.3 WHERE id IN (SELECT id FROM posts ORDER BY id LIMIT 5)"
+        )
+    for queue, keys, decided in (("audit", "1" * 20, 20), ("worst", "1" * 5, 25)):
+        tab.get_by_label("Queue").select_option(queue)
+        expect(part(tab, "card")).to_be_visible()
+        tab.keyboard.type(keys)
+        expect(part(tab, "reviewed")).to_contain_text(f"{decided} of 80")
+        expect(part(tab, "missed")).to_contain_text("are offensive: between")
+
+
+def test_a_download_link_gives_the_decisions_made_since(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(4))
+    download(tab, "Download as CSV", tmp_path)
+    tab.keyboard.type("212")
+    saved(tab)
+    table = read_table(download(tab, "-labelled.csv", tmp_path))
+    assert [row[-4] for row in table] == ["OFF", "NOT", "OFF", ""]
+
+
+def test_a_download_waits_for_decisions_that_are_on_their_way(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(2))
+    tab.route("**/changes", lambda route: route.abort(), times=2)
+    tab.keyboard.type("2")
+    table = read_table(download(tab, "Download as CSV", tmp_path))
+    assert [row[-4] for row in table] == ["OFF", ""]
+
+
+@pytest.mark.parametrize("status", ["unread", "any"])
+def test_a_refused_undo_says_so(tab, app, tmp_path, status):
+    start(tab, app, tmp_path, numbered(3))
+    tab.keyboard.type("2")
+    saved(tab)
+    other = second_tab(tab, app, 2)
+    other.get_by_label("Status").select_option("decided")
+    expect(part(other, "card")).to_have_attribute("data-row", "1")
+    other.keyboard.type("1")
+    saved(other)
+    expect(part(tab, "reviewed")).to_contain_text("Offensive rows found: 0")
+    tab.get_by_label("Status").select_option(status)  # With "any" it learns of the other's change.
+    expect(part(tab, "card")).to_be_visible()
+    tab.keyboard.type("u")
+    expect(part(tab, "conflicts")).to_contain_text("so your undo was refused")
+    expect(part(tab, "last")).to_have_text("Row 1: not undone.")
+    expect(part(tab, "choices").locator("[aria-pressed=true]")).to_contain_text("Not offensive")
+    assert stored(app) == {1: "NOT"}
+    part(tab, "conflicts").get_by_role("button", name="Use mine").click()
+    saved(tab)
+    assert stored(app) == {}
+
+
+def test_leaving_with_a_note_half_typed_warns_and_keeps_it(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(2))
+    other = second_tab(tab, app)
+    other.keyboard.type("nask Sam")
+    expect(part(other, "saving")).to_have_text("Enter saves the note")
+    other.on("dialog", lambda dialog: dialog.dismiss())
+    with other.expect_event("dialog"):
+        other.close(run_before_unload=True)
+    saved(other)
+    other.keyboard.type(" first")
+    with other.expect_event("load"):
+        other.evaluate("location.reload()")
+    in_file_order(other)
+    expect(part(other, "note")).to_have_value("ask Sam first")
+
+
+def test_the_desk_says_that_scoring_is_not_finished(tab, app, tmp_path):
+    start(tab, app, tmp_path, numbered(30))
+    scored(tab)
+    with BatchStore(app.home / "batches").batches()[0].open(write=True) as db:
+        db.execute("UPDATE posts SET pending = 1, status = NULL, score = NULL, flag = NULL")
+        db.execute("UPDATE posts SET pending = 0, status = 'ok', score = 0, flag = 0 WHERE row = 1")
+    expect(part(tab, "caveat")).to_contain_text("worse ones, may still come")
+    expect(part(tab, "missed")).to_have_text(
+        "It is too early to say, with 29 posts still to score."
+    )
+    expect(part(tab, "flagged")).to_contain_text("flags 0 rows so far")
+    tab.get_by_label("The model's label").select_option("flagged")
+    expect(part(tab, "none")).to_contain_text("No more posts here yet. Scoring is not finished")
+    tab.get_by_role("tab", name="Label a file").click()
+    tab.get_by_role("button", name="Resume").click()
+    tab.get_by_role("tab", name="Review").click()
+    expect(part(tab, "none")).to_have_text("No more posts here.")
+
+
+def test_the_models_labels_are_listed_by_the_names_on_the_buttons(tab, app, tmp_path):
+    start(tab, app, tmp_path, ["you are a genius", "you idiot"], "Bengali")
+    expect(tab.get_by_label("The model's label").locator("option")).to_have_text(
+        ["Any", "Flagged", "Not flagged", "Covertly aggressive", "Overtly aggressive"]
+    )
+
+
+def test_a_handle_does_not_set_a_posts_direction(tab, app, tmp_path):
+    def expect_from_the_right(post):
+        expect(post).to_have_text(text)
+        box, handle = post.bounding_box(), post.locator("bdi").bounding_box()
+        assert box["x"] + box["width"] - handle["x"] - handle["width"] < 20
+
+    start(tab, app, tmp_path, [text := "@user1 شكرا idiot جزيلا"])
+    expect_from_the_right(part(tab, "text"))
+    tab.get_by_role("tab", name="Label a file").click()
+    expect_from_the_right(tab.locator("td.wide"))
+    tab.get_by_role("tab", name="Check text").click()
+    tab.get_by_placeholder("Paste a post here").fill(text)
+    tab.get_by_role("button", name="Check", exact=True).click()
+    expect(tab.locator("#verdicts mark").first).to_be_visible()
+    expect_from_the_right(tab.locator("#verdicts .post"))
