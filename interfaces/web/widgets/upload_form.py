@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +37,7 @@ class Upload:
     path: Path
     table: Table
     options: ReadOptions  # As the form shows them.
+    id: str = field(default_factory=secrets.token_hex)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class UploadForm:
 
 def upload_form(kind: str) -> UploadForm:
     upload, pick = gr.State(), gr.State()
-    reading = gr.Textbox(visible=False)  # It changes each time that the file is read.
+    reading = gr.Textbox(visible=False)  # The upload's id, once the form shows it.
     # No `file_types`: the reader's own message for other kinds says what to do.
     file = gr.File(label="CSV, TSV, TXT, XLSX or JSON Lines", height=150, elem_id=f"{kind}-upload")
     preview = gr.HTML(elem_id=f"{kind}-preview")
@@ -103,7 +104,7 @@ def upload_form(kind: str) -> UploadForm:
         return None, problem.html, gr.skip(), gr.skip(), *hidden
 
     def read_new(path: str | None) -> tuple[object, ...]:
-        return *read(path, ReadOptions(), None), secrets.token_hex(8), None, *[_DETECT] * 3
+        return *read(path, ReadOptions(), None), None, _DETECT, _DETECT, _DETECT
 
     def read_again(
         current: Upload | None,
@@ -118,18 +119,18 @@ def upload_form(kind: str) -> UploadForm:
         if current and current.options == options:  # A list also reports losing the focus.
             return gr.skip()
         *shown, _ = read(path, options, picked)
-        return *shown, gr.skip(), secrets.token_hex(8)  # The section in use stays open.
+        return *shown, gr.skip()  # The section in use stays open.
 
     def choose(current: Upload | None, name: str) -> object:
         if not current or name not in (names := tuple(current.table.names)):
             return gr.skip()
         return _preview(current.table, name), _Pick(current.options.sheet, names, name)
 
-    outputs = [upload, preview, column, sheet, controls, help_, reading]
-    file.change(
+    outputs = [upload, preview, column, sheet, controls, help_]
+    new = file.change(
         read_new, file, [*outputs, pick, header, encoding, separator], show_progress_on=preview
     )
-    gr.on(
+    again = gr.on(
         [sheet.input, header.input, encoding.input, separator.input],
         read_again,
         [upload, pick, file, sheet, header, encoding, separator],
@@ -137,6 +138,14 @@ def upload_form(kind: str) -> UploadForm:
         show_progress_on=preview,
         trigger_mode="always_last",
     )
+    for event in (new, again):
+        event.then(
+            lambda read: read.id if read else "",
+            upload,
+            reading,
+            show_progress="hidden",
+            trigger_mode="always_last",
+        )
     column.input(
         choose,
         [upload, column],
