@@ -60,7 +60,7 @@ def build_app(workspace: Workspace) -> FastAPI:
         page,
         path="/",
         theme=_theme(),
-        head=f"<script>{scripts('batch_state.js')}</script>",
+        head=f"<script>{scripts('batch_state.js', 'blur.js')}</script>",
         css_paths=STATIC / "page.css",
         favicon_path=str(_ICON),
         footer_links=[],

@@ -19,6 +19,9 @@ from moderation.text.languages import UNDETECTED, name_of
 STATIC = Path(__file__).with_name("static")
 # Gradio puts HTML through a JavaScript template, so these must not arrive as themselves.
 _TEMPLATE_SIGNS = str.maketrans({sign: f"&#{ord(sign)};" for sign in "{}$`\\"})
+# Messages name the command line's options. These are the page's controls for them.
+_CONTROLS = {"encoding": "Text encoding", "separator": "Between the cells", "sheet": "Sheet"}
+_OPTION = re.compile(rf"\(--({'|'.join(_CONTROLS)})\)")
 _IMPORT = re.compile(r'^import "\./(\w+\.js)";$', re.MULTILINE)
 # Latin letters that say nothing of a post's language. static/post_text.js has the same pattern.
 _HANDLE = re.compile(r"(\bRT(?= @)|@\w+(?:[.@-]\w+)*|https?://[!-~]+|\bURL\b)", re.ASCII)
@@ -62,6 +65,7 @@ def scripts(*names: str) -> str:
 @dataclass
 class Problem:
     html: str = ""
+    error: Exception | None = None
 
 
 @contextmanager
@@ -71,4 +75,5 @@ def shown_problem() -> Iterator[Problem]:
     try:
         yield problem
     except (TactfulError, OSError) as error:
-        problem.html = render("problem", message=str(error))
+        message = _OPTION.sub(lambda found: f"(under “{_CONTROLS[found[1]]}”)", str(error))
+        problem.html, problem.error = render("problem", message=message), error

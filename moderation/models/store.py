@@ -133,6 +133,10 @@ class ModelStore:
             raise TactfulError(f"There is no model '{name}'. Try {listed(list(self.cards))}.")
         return self.cards[name]
 
+    def has_own_kinds(self, route: Route) -> bool:
+        """Whether a user's labels say what kind of harm a post is, which ours could contradict."""
+        return route.card.name in self.own and len(route.classifier.labels) > 2
+
     def in_use(self, name: str) -> bool:
         return any(route.card.name == name for route in self._routes.values())
 

@@ -43,6 +43,14 @@ class _Promise(NamedTuple):
     rows: int = 0
 
 
+class SheetError(TactfulError):
+    """One sheet cannot be read, but another of `sheets` may be. The first is the one at fault."""
+
+    def __init__(self, message: str, sheets: tuple[str, ...]) -> None:
+        super().__init__(message)
+        self.sheets = sheets
+
+
 def read_workbook(path: Path, sheet: str | None, header: bool | None) -> Table:
     try:
         _check_size(path)
@@ -77,7 +85,7 @@ def _read(book: Workbook, sheet: str | None, header: bool | None) -> Table:
     except TactfulError as error:
         if not others:
             raise
-        raise TactfulError(f"{error} {said} Choose another with --sheet.") from error
+        raise SheetError(f"{error} {said} Choose another (--sheet).", (sheet, *others)) from error
     return replace(table, sheets=(sheet, *others))
 
 

@@ -80,6 +80,6 @@ def _described(post: Post, store: ModelStore) -> dict[str, object]:
         "suspect": is_suspect(post.score, route),
         "choices": [asdict(label) for label in labels],
         "answer": wording.answer(post, labels),
-        "category": wording.post_category(post),
+        "category": "" if store.has_own_kinds(route) else wording.post_category(post),
         "origin": wording.origin(post),
     }

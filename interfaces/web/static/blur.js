@@ -7,7 +7,3 @@ function applyBlur() {
 
 applyBlur();
 window.addEventListener("storage", applyBlur);
-// A cell is shown for as long as it has the focus.
-document.addEventListener("pointerdown", (event) => {
-  event.target.closest("td.wide")?.setAttribute("tabindex", 0);
-});

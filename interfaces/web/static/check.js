@@ -1,6 +1,3 @@
-// The first tab is always loaded, so the whole page is blurred from here.
-import "./blur.js";
-
 // One post at a time, so that the next verdict never waits behind a long list.
 let marking = false;
 

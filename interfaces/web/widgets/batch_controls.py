@@ -10,7 +10,7 @@ import regex
 from interfaces.web.views import render, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation.batches.batch import Batch
-from moderation.batches.downloads import current_export
+from moderation.batches.downloads import write_export
 from moderation.errors import TactfulError
 
 _NOT_IN_A_FILE_NAME = regex.compile(r'[\p{C}<>:"/\\|?*]+')
@@ -56,11 +56,13 @@ def downloads(workspace: Workspace, shown: gr.Textbox, kind: str) -> None:
         def write(batch_id: str) -> str:
             with shown_problem() as problem:
                 batch = workspace.batch_store.batch(batch_id)
-                current_export(batch, ending)  # Here, where a failure can be explained.
+                _, guarded = write_export(batch, ending)  # Here, a failure can be explained.
                 # Cut, so that a name in a script of three bytes a letter still fits a file system.
                 stem = _NOT_IN_A_FILE_NAME.sub(" ", batch.details().name)[:60]
                 link = f"batches/{batch.id}/export.{ending}"
-                return render("download_link", link=link, name=f"{stem}-labelled.{ending}")
+                return render(
+                    "download_link", link=link, name=f"{stem}-labelled.{ending}", guarded=guarded
+                )
             return problem.html
 
         return write

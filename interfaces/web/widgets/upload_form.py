@@ -14,6 +14,7 @@ from moderation.tables.columns import text_candidates
 from moderation.tables.delimited import SEPARATORS
 from moderation.tables.reading import ReadOptions, read_table
 from moderation.tables.table import Table
+from moderation.tables.workbook import SheetError
 
 _DETECT = "Detect"
 _HEADER = {_DETECT: None, "Yes": True, "No": False}
@@ -94,14 +95,13 @@ def upload_form(kind: str) -> UploadForm:
                     found,
                     _preview(table, kept or guess, unsure=not kept and len(candidates) != 1),
                     gr.Dropdown(choices=names, value=kept or guess),
-                    gr.Dropdown(
-                        choices=list(table.sheets), value=sheets[0], visible=len(sheets) > 1
-                    ),
+                    _sheet_list(table.sheets),
                     gr.Row(visible=True),
                     gr.Accordion(visible=True, open=any(note.option for note in table.notes)),
                 )
         hidden = gr.Row(visible=False), gr.Accordion(visible=path is not None, open=True)
-        return None, problem.html, gr.skip(), gr.skip(), *hidden
+        others = problem.error.sheets if isinstance(problem.error, SheetError) else ()
+        return None, problem.html, gr.skip(), _sheet_list(others), *hidden
 
     def read_new(path: str | None) -> tuple[object, ...]:
         return *read(path, ReadOptions(), None), None, _DETECT, _DETECT, _DETECT
@@ -160,6 +160,12 @@ def required(upload: Upload | None) -> Upload:
     if upload is None:
         raise TactfulError("Upload a file first.")
     return upload
+
+
+def _sheet_list(sheets: tuple[str, ...]) -> gr.Dropdown:
+    return gr.Dropdown(
+        choices=list(sheets), value=next(iter(sheets), None), visible=len(sheets) > 1
+    )
 
 
 def _preview(table: Table, chosen: str, unsure: bool = False) -> str:

@@ -1,6 +1,7 @@
 """What is typed or chosen under Check text and Label a file is what gets used."""
 
-from pages import choose, upload
+import openpyxl
+from pages import choose, download, upload
 from playwright.sync_api import expect
 
 
@@ -55,3 +56,25 @@ def test_the_chosen_column_outlasts_a_new_reading(tab, app, tmp_path):
     expect(tab.get_by_label("Text encoding")).to_be_visible()
     tab.get_by_role("button", name="Label the file").click()
     expect(tab.locator("#file-results")).to_contain_text("you idiot")
+
+
+def test_a_download_says_how_many_cells_it_guarded(tab, app, tmp_path):
+    (source := tmp_path / "guard.csv").write_text("author,text\n@ann,=thanks friend\n")
+    tab.goto(app.url)
+    upload(tab, source)
+    tab.get_by_role("button", name="Label the file").click()
+    expect(tab.locator("#file-results h2").first).to_contain_text("guard")
+    download(tab, "Download as CSV", tmp_path)
+    expect(tab.locator("#file-download")).to_contain_text("in front of 2 cells")
+
+
+def test_a_workbook_that_fails_offers_its_own_sheets_by_the_pages_name_for_them(tab, app, tmp_path):
+    book = openpyxl.Workbook()
+    for name in ("Spring", "Summer"):
+        book.create_sheet(name).append(["id", "text"])
+    book.save(tmp_path / "empty.xlsx")
+    tab.goto(app.url)
+    upload(tab, tmp_path / "empty.xlsx")
+    expect(tab.get_by_role("alert")).to_contain_text("Choose another (under “Sheet”)")
+    choose(tab, "Sheet", "Summer")
+    expect(tab.get_by_role("alert")).to_contain_text("Read the sheet 'Summer'")

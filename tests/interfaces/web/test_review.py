@@ -11,6 +11,7 @@ from running import App
 
 from moderation.batches.queues import View, next_posts
 from moderation.batches.store import BatchStore
+from moderation.models.store import ModelStore
 from moderation.tables.reading import read_table
 
 LABELS = {"1": "NOT", "2": "OFF"}
@@ -202,7 +203,7 @@ def test_a_killed_app_keeps_its_decisions_and_goes_on_scoring(tab, tiny_models, 
             tab.close()
 
 
-def test_decisions_retrain_the_model_and_reorder_the_unread_posts(tab, app, tmp_path):
+def test_decisions_retrain_the_model_and_reorder_the_unread_posts(tab, app, tiny_models, tmp_path):
     posts = [row[0] for row in read_table(tiny.write_labelled(tmp_path / "cake.csv", 300))]
     start(tab, app, tmp_path, posts, "Marathi (not measured)")
     tab.get_by_role("button", name="Retrain and rescore").click()
@@ -217,12 +218,20 @@ def test_decisions_retrain_the_model_and_reorder_the_unread_posts(tab, app, tmp_
     decided = stored(app)
 
     tab.get_by_role("button", name="Retrain and rescore").click()
+    expect(tab.locator("#loop-verdict")).to_contain_text("mr-1 now scores this batch")
+    assert ModelStore(tiny_models, app.home).route("mr").card.name == "multilingual"
+    tab.get_by_role("button", name="Use it for every post in this language").click()
     expect(tab.locator("#loop-verdict")).to_contain_text("mr-1 now answers for Marathi")
     expect(part(tab, "flagged")).to_contain_text(re.compile(r"flags \d{2,3} rows"))
     tab.get_by_label("Queue").select_option("worst")
     expect(part(tab, "origin")).to_contain_text("mr-1 model")
     expect(part(tab, "text")).to_contain_text("cake")
     assert stored(app) == decided
+
+    (other := tmp_path / "other").mkdir()
+    start(tab, app, other, numbered(3))
+    expect(tab.get_by_role("button", name="Retrain and rescore")).to_be_enabled()
+    expect(tab.locator("#loop-verdict")).to_be_hidden()
 
 
 def scored(page):
