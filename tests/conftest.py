@@ -23,8 +23,10 @@ from training.shipped.recipes import XLM_R_LARGE
 @pytest.fixture(autouse=True, scope="session")
 def own_settings(tmp_path_factory, pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
-        # Warnings are errors in the processes that tests start, too.
-        patch.setenv("PYTHONWARNINGS", ",".join(pytestconfig.getini("filterwarnings")))
+        # Warnings are errors in the processes that tests start, too. There, Gradio's unclosed
+        # event loops could not fail a test, and would only fill its log.
+        filters = *pytestconfig.getini("filterwarnings"), "ignore::ResourceWarning"
+        patch.setenv("PYTHONWARNINGS", ",".join(filters))
         for name in ("TACTFUL_MODELS", "TACTFUL_PASSWORD", "TACTFUL_PRECISION"):
             patch.delenv(name, raising=False)
         patch.setenv("TACTFUL_HOME", str(tmp_path_factory.mktemp("home")))
