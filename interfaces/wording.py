@@ -137,7 +137,7 @@ def check_lines(check: Check) -> list[str]:
     lines = [f"Of our own test sentences, it would now get wrong: {', '.join(counts)}."]
     for harmful, verb in ((False, "flag"), (True, "let through")):
         if texts := [one.text for one in check.lost if one.harmful == harmful][:_MOST_QUOTED]:
-            lines.append(f"It would {verb} {', '.join(f'“{text}”' for text in texts)}.")
+            lines.append(f"It would {verb}: {' '.join(f'“{text}”' for text in texts)}")
     return lines
 
 

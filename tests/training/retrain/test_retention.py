@@ -37,7 +37,7 @@ def test_a_model_that_flags_everyday_talk_fails_and_is_quoted():
     found = checked("en", lambda harmful: 0.6 + 0.3 * harmful)
     assert not found.passed
     assert "50 of 50 everyday sentences, 0 of 40 abusive" in wording.check_lines(found)[0]
-    assert f"It would flag “{found.lost[0].text}”" in wording.check_lines(found)[1]
+    assert f"It would flag: “{found.lost[0].text}”" in wording.check_lines(found)[1]
 
 
 def test_in_a_language_without_sentences_only_the_order_of_scores_counts():
