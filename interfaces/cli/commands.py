@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from interfaces import wording
+from interfaces import verdict_wording, wording
 from interfaces.cli import reports
 from interfaces.cli.progress_bars import ProgressBars
 from moderation.errors import TactfulError
@@ -117,7 +117,7 @@ def train(options: Namespace) -> None:
     if not options.force:
         check_language(dataset, language)
     _announce(store, table, column, languages.AUTO)
-    print(*wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
+    print(*verdict_wording.dataset_lines(dataset), sep="\n", file=sys.stderr)
 
     def show_loss(loss: Loss) -> None:
         if loss.held_out:

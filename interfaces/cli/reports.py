@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from interfaces import wording
+from interfaces import verdict_wording
 from moderation.models.cards import DataCredit, Measurement, ModelCard
 from moderation.models.store import ModelStore
 from moderation.models.tasks import CATEGORIES, GENERAL
@@ -46,7 +46,7 @@ def evaluation(result: Evaluation, measured: Measurement, label_column: str) -> 
 
 
 def verdict(outcome: Outcome) -> str:
-    lines = [f"{wording.headline(outcome)}.", *wording.verdict_lines(outcome)]
+    lines = [f"{verdict_wording.headline(outcome)}.", *verdict_wording.verdict_lines(outcome)]
     if rows := ", ".join(str(post.row) for post, _ in outcome.suspects):
         lines.append(f"Labels worth a second look, by row: {rows}.")
     names = [label.name for label in outcome.dataset.labels]
@@ -54,7 +54,9 @@ def verdict(outcome: Outcome) -> str:
     confusion += [
         [name, *map(str, row)] for name, row in zip(names, outcome.confusion, strict=True)
     ]
-    return "\n".join([*lines, "", wording.verdict_figures(outcome), "", _aligned(confusion), ""])
+    return "\n".join(
+        [*lines, "", verdict_wording.verdict_figures(outcome), "", _aligned(confusion), ""]
+    )
 
 
 def experiment(result: Result) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from interfaces import wording
+from interfaces import verdict_wording, wording
 from moderation.batches.queues import UNTYPED
 from moderation.errors import TactfulError
 from moderation.highlights import is_suspect
@@ -33,7 +33,12 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
 )
 _TEMPLATES.globals.update(
-    GENERAL=GENERAL, UNDETECTED=UNDETECTED, UNTYPED=UNTYPED, is_suspect=is_suspect, wording=wording
+    GENERAL=GENERAL,
+    UNDETECTED=UNDETECTED,
+    UNTYPED=UNTYPED,
+    is_suspect=is_suspect,
+    wording=wording,
+    verdict_wording=verdict_wording,
 )
 _TEMPLATES.filters.update(
     around_handles=_HANDLE.split,

@@ -8,6 +8,7 @@ from moderation.batches.batch import FLAGGED, Batch, details_in, unpacked
 from moderation.batches.decisions import ADOPTED
 from moderation.prediction import Prediction
 from moderation.scoring.labelling import prediction_cells
+from moderation.tables.added_columns import kept_columns, review_places
 from moderation.tables.table import Row, Spool, Table
 
 
@@ -15,8 +16,8 @@ def as_table(batch: Batch) -> Table:
     with batch.open() as db:
         details = details_in(db)
         with closing(db.execute("SELECT cells FROM rows")) as stored:
-            kept = prediction.kept_columns(details.columns, (unpacked(one) for (one,) in stored))
-        earlier = prediction.review_places(details.columns)
+            kept = kept_columns(details.columns, (unpacked(one) for (one,) in stored))
+        earlier = review_places(details.columns)
         db.execute("PRAGMA cache_size = -128000")  # Posts are looked up in random order.
 
         def rows() -> Iterator[Row]:

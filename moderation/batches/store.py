@@ -19,6 +19,7 @@ from moderation.batches.decisions import adopt
 from moderation.batches.queues import folded
 from moderation.errors import TactfulError
 from moderation.models.store import ModelStore, home
+from moderation.tables.added_columns import review_places
 from moderation.tables.columns import posts
 from moderation.tables.table import Table
 
@@ -64,7 +65,7 @@ class BatchStore:
                 with db:
                     count = _fill(db, table, text_column)
                     notes = [note.text for note in table.notes]
-                    if places := prediction.review_places(table.columns):
+                    if places := review_places(table.columns):
                         notes += adopt(db, table, places, store)
                     db.execute(
                         "INSERT INTO batch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, 0, ?)",

@@ -8,6 +8,7 @@ from moderation import prediction
 from moderation.prediction import Categorize, Mode, Prediction
 from moderation.progress import Progress
 from moderation.scoring.moderator import Moderator
+from moderation.tables.added_columns import kept_columns, review_places
 from moderation.tables.columns import posts
 from moderation.tables.table import Row, Spool, Table, Typed
 
@@ -32,8 +33,8 @@ def label_table(
     mode: Mode = "default",
 ) -> Labelled:
     """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
-    kept = prediction.kept_columns(table.columns, table)
-    reviewed = prediction.review_places(table.columns)
+    kept = kept_columns(table.columns, table)
+    reviewed = review_places(table.columns)
     texts = posts(table, text_column)
     store = moderator.refresh().for_file(posts(table, text_column), len(table))
     predictions = moderator.stream(texts, language, on_progress, None, categorize, mode, store)

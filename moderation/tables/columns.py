@@ -10,6 +10,7 @@ import regex
 from moderation import limits, prediction
 from moderation.errors import TactfulError
 from moderation.phrases import listed
+from moderation.tables.added_columns import review_places
 from moderation.tables.guard import unguarded
 from moderation.tables.table import Table
 
@@ -54,7 +55,7 @@ def is_sentence(cell: str) -> bool:
 
 def users_columns(columns: Sequence[str]) -> list[int]:
     """The places of the columns whose names are not among those that Tactful adds."""
-    added = prediction.review_places(columns)
+    added = review_places(columns)
     return [
         at for at, name in enumerate(columns) if name not in prediction.COLUMNS and at not in added
     ]

@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from moderation import limits, prediction
+from moderation import limits
 from moderation.errors import TactfulError
+from moderation.tables.added_columns import earlier_answers
 from moderation.tables.columns import is_value, names_text
 from moderation.tables.decoding import Lines
 from moderation.tables.faults import Faults
@@ -94,7 +95,7 @@ def read_delimited(
 
 def _is_guarded_export(rows: list[Row]) -> bool:
     """In any other file, a ' before a formula is the author's own."""
-    if not rows or not prediction.earlier_answers(rows[0], rows[1:]):
+    if not rows or not earlier_answers(rows[0], rows[1:]):
         return False
     return all(guarded(cell) == cell for row in rows for cell in row)
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
-from moderation import limits, prediction
+from moderation import limits
 from moderation.errors import TactfulError
 from moderation.phrases import listed
+from moderation.tables.added_columns import kept_columns
 from moderation.tables.decoding import Lines, decode
 from moderation.tables.delimited import read_delimited
 from moderation.tables.table import ABSENT, Note, Row, Spool, Table, Typed
@@ -32,7 +33,7 @@ class ReadOptions:
 
 def read_table(path: Path, options: ReadOptions = ReadOptions()) -> Table:  # noqa: B008
     table = _read(path, options)
-    kept = prediction.kept_columns(table.columns, islice(table, 1_000))
+    kept = kept_columns(table.columns, islice(table, 1_000))
     if renamed := [at for at, name in kept.items() if name != table.columns[at]]:
         old, new = (listed([names[at] for at in renamed]) for names in (table.columns, kept))
         note = Note(f"Tactful adds {old} too, so the results keep the file's own as {new}.")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from moderation.errors import TactfulError
 from moderation.phrases import listed
-from moderation.prediction import review_places
+from moderation.tables.added_columns import review_places
 from moderation.tables.columns import users_columns, words_of
 from moderation.tables.table import Table
 
@@ -98,8 +98,8 @@ def harmful_labels(
     if named & _HARMLESS:  # As when 0 or "no" means offensive: then no label is evident.
         return named
     if named:
-        # In a scale of numbers, 1 can mean anything.
-        return named | {label for label in others & _HARMFUL if not label.isdigit()}
+        is_scale = any(map(_NUMBER.fullmatch, named))  # On which 1 can mean anything.
+        return named | (others & _HARMFUL) - ({"1"} if is_scale else set())
     if (evident := evident_harmful(others)) is None:
         raise TactfulError(
             f"It is not clear which of the labels {listed(sorted(found))} mean offensive. "

@@ -1,33 +1,29 @@
 """Retrain one language from a user's labelled posts, and judge the result."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import compress
 
 import numpy as np
 
-from moderation.encoder.forward import Encoder
 from moderation.errors import TactfulError
-from moderation.models.cards import ModelCard
-from moderation.models.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, Route
+from moderation.models.store import ROWS_FILE, Route
 from moderation.models.tasks import Task
-from moderation.models.weights import parse_model
 from moderation.progress import Progress, within
 from moderation.scoring.decision import Answers, decide, likeliest_harm
 from moderation.scoring.moderator import Moderator
 from moderation.scoring.state_cache import RecentStates, StateCache
-from moderation.scoring.windows import Depth, WorstWindow, worst_windows
+from moderation.scoring.windows import WorstWindow
 from moderation.text import languages
 from training.corpora.dataset import FEWEST_OF_A_CLASS, Dataset
 from training.corpora.seen_rows import row_key, rows_bytes, seen_by
-from training.retrain import candidates, retention
+from training.retrain import candidates
 from training.retrain.candidates import Candidate, Examples
+from training.retrain.checking import Checked, Checker
 from training.retrain.outcome import Outcome
-from training.retrain.packing import packed
 from training.retrain.quick import FOLDS, folds
-from training.retrain.retention import Check, Sentence
 from training.retrain.stacking import as_linear_model
 from training.retrain.thorough import Loss
 from training.retrain.verdict import gain_over, judge, measure, wins
@@ -45,17 +41,6 @@ class Plan:
     thorough: bool = False
     seed: int = 0
     replaces: str | None = None  # By default the model in use.
-
-
-@dataclass(frozen=True)
-class _Checked:
-    """A candidate as it would be stored, and how that model does on the written sentences."""
-
-    candidate: Candidate
-    card: ModelCard
-    files: dict[str, bytes]
-    answers: Answers
-    check: Check
 
 
 def retrain(
@@ -103,8 +88,16 @@ class _Retraining:
         self._store, self._states = moderator.refresh(), states
         self._start = self._route(plan.start or DEFAULT_START)
         self._current = self._route(plan.replaces or self._store.route(plan.language).card.name)
-        self._sentences = retention.sentences_for(plan.language)
-        self._untouched = retention.untouched(self._sentences.check, dataset)
+        self._checker = Checker(
+            moderator,
+            self._store,
+            dataset,
+            self._current,
+            plan.language,
+            plan.seed,
+            self._alive,
+            states,
+        )
         self._keys = [row_key(post.text) for post in dataset.posts]
         self._all, self._sample = np.arange(len(dataset.posts)), compared_rows(dataset)
         self._harmful = dataset.classes > 0
@@ -178,14 +171,7 @@ class _Retraining:
                 probs[row, 0], flags[row] = 1 - post.held_out[0], post.held_out[1]
         return Answers(probs, flags)
 
-    def _known_by(
-        self, route: Route, sentences: Sequence[Sentence]
-    ) -> tuple[list[WorstWindow], np.ndarray]:
-        """The sentences as a model encodes them, and which of them it answers rightly."""
-        windows = self._encode(route, [one.text for one in sentences], self._alive)
-        return windows, retention.are_right(sentences, _answers(windows, route))
-
-    def _quick(self, start: Route, rows: np.ndarray, on_share: Progress) -> _Checked:
+    def _quick(self, start: Route, rows: np.ndarray, on_share: Progress) -> Checked:
         """On the upload alone if that forgets nothing, since replay costs it some accuracy."""
         dataset, seed = self._dataset, self._plan.seed
         # On posts that it has learned from, a model would look infallible. Then it gets no say.
@@ -198,57 +184,29 @@ class _Retraining:
             dataset.classes[rows].tolist(),
             dataset.typical[rows].tolist(),
         )
-        alone = self._checked(candidates.quick(start, base, examples, seed, self._alive))
+        alone = self._checker.checked(candidates.quick(start, base, examples, seed, self._alive))
         if alone.check.passed:
             return alone
-        windows, known = self._known_by(start, self._sentences.replay)
-        kept = [self._sentences.replay[row] for row in np.flatnonzero(known)]
+        windows, known = self._checker.known_by(start, self._checker.sentences.replay)
+        kept = [self._checker.sentences.replay[row] for row in np.flatnonzero(known)]
         # Which of the upload's kinds of harm a sentence is, only a model of the upload can say.
-        kinds = likeliest_harm(self._ask(alone.card, alone.files, kept).probs)
+        kinds = likeliest_harm(self._checker.ask(alone.card, alone.files, kept).probs)
         labels = kinds * np.array([one.harmful for one in kept])
         examples = examples.with_replay(list(compress(windows, known)), labels.tolist())
-        return self._checked(candidates.quick(start, base, examples, seed, self._alive))
+        return self._checker.checked(candidates.quick(start, base, examples, seed, self._alive))
 
-    def _thorough(self, quick: Candidate, on_loss: Callable[[Loss], None]) -> _Checked:
+    def _thorough(self, quick: Candidate, on_loss: Callable[[Loss], None]) -> Checked:
         card, task = (
             quick.start.card,
             Task("tuned", tuple(one.code for one in self._dataset.labels)),
         )
         encoder, parent = self._moderator.encoder(card), self._moderator.model(card)
         seed, on_share = self._plan.seed, self._stage(0.84)
-        return self._checked(
+        return self._checker.checked(
             candidates.thorough(quick, encoder, parent, task, seed, on_share, on_loss)
         )
 
-    def _checked(self, candidate: Candidate) -> _Checked:
-        parent, plan = self._moderator.model(candidate.start.card), self._plan
-        card, files = packed(
-            candidate, parent, self._store, self._dataset, plan.language, plan.seed
-        )
-        sentences = self._sentences.check
-        answers = self._ask(card, files, sentences)
-        known = [self._known_by(route, sentences)[1] for route in (self._current, candidate.start)]
-        check = retention.check(self._sentences, answers, known[0] & known[1] & self._untouched)
-        return _Checked(candidate, card, files, answers, check)
-
-    def _ask(
-        self, card: ModelCard, files: dict[str, bytes], sentences: Sequence[Sentence]
-    ) -> Answers:
-        """The answers of a model that is not stored yet."""
-        assert card.parent
-        model = parse_model(card, files[ADAPTER_FILE], files[HEADS_FILE])
-        encoder = self._moderator.encoder(self._store.card(card.parent.name))
-        if card.adapter_sha256 != card.parent.adapter_sha256:
-            encoder = Encoder(
-                encoder.backbone, encoder.hardware, model.adapter, model.activation_stats
-            )
-        texts, language = [one.text for one in sentences], self._plan.language
-        windows = worst_windows(
-            encoder, texts, [(model, language)] * len(texts), Depth(), self._alive, self._states
-        )
-        return _answers(windows, Route(card, language))
-
-    def _choose(self, quick: _Checked, thorough: _Checked) -> tuple[_Checked, Answers]:
+    def _choose(self, quick: Checked, thorough: Checked) -> tuple[Checked, Answers]:
         """The winner, and answers in which each row's model was chosen by the other folds."""
         new, old = thorough.candidate.held_out, quick.candidate.held_out
         if quick.check.passed and not thorough.check.passed:
@@ -262,7 +220,7 @@ class _Retraining:
             np.where(tuned, new.flags, old.flags),
         )
 
-    def _better_start(self, ours: _Checked) -> _Checked | None:
+    def _better_start(self, ours: Checked) -> Checked | None:
         """The fit from the other start, if that is clearly better on the upload or on the check."""
         fair = (self._unseen(OTHER_START) & self._dataset.typical)[self._sample]
         if self._plan.start == OTHER_START or not fair.any():
@@ -271,10 +229,10 @@ class _Retraining:
         rows = self._sample[fair]
         flags = other.candidate.held_out.flags[fair], ours.candidate.held_out.flags[rows]
         on_upload = gain_over(self._harmful[rows], *flags)
-        harmful = np.array([one.harmful for one in self._sentences.check])
+        harmful = np.array([one.harmful for one in self._checker.sentences.check])
         on_check = gain_over(harmful, other.answers.flags, ours.answers.flags)
         is_better = on_upload.low > 0 or not ours.check.passed
-        is_better |= self._sentences.native and on_check.low > 0 and on_upload.high > 0
+        is_better |= self._checker.sentences.native and on_check.low > 0 and on_upload.high > 0
         return other if is_better and other.check.passed else None
 
     def _learning_curve(self, quick: Candidate) -> list[tuple[int, float]]:
@@ -289,7 +247,3 @@ class _Retraining:
             )
             for share, found in (by_share | {1.0: quick.held_out}).items()
         ]
-
-
-def _answers(windows: Sequence[WorstWindow], route: Route) -> Answers:
-    return decide(np.array([window.probs for window in windows]), route.classifier.threshold)

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import gradio as gr
 
 import assets
-from interfaces import wording
+from interfaces import verdict_wording
 from interfaces.jobs.retraining import TrainingJob
 from interfaces.web.views import render, shown_problem
 from interfaces.web.widgets.language_picker import training_language_picker
@@ -76,7 +76,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                 estimate_seconds(workspace.ready_moderator(), dataset, one) for one in (False, True)
             )
             workspace.read_ahead(dataset)
-            lines = wording.dataset_lines(dataset)
+            lines = verdict_wording.dataset_lines(dataset)
             return render("survey", lines=lines, quick=quick, thorough=thorough)
         return problem.html
 

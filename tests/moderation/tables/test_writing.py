@@ -13,6 +13,7 @@ from moderation import TactfulError, prediction
 from moderation.batches.export import as_table
 from moderation.batches.store import BatchStore
 from moderation.scoring.labelling import label_table
+from moderation.tables.added_columns import kept_columns
 from moderation.tables.reading import ReadOptions, read_table
 from moderation.tables.table import Spool, Table
 from moderation.tables.writing import write_table
@@ -143,7 +144,7 @@ def test_a_users_own_pred_columns_are_kept_under_another_name(tmp_path, moderato
     ],
 )
 def test_earlier_answers_are_told_from_the_users_by_their_values(cells, own):
-    assert list(prediction.kept_columns(list(cells), [list(cells.values())])) == own
+    assert list(kept_columns(list(cells), [list(cells.values())])) == own
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from interfaces import wording
+from interfaces import verdict_wording
 from moderation import TactfulError, prediction
 from moderation.tables.table import Spool, Table
 from training.corpora.dataset import to_dataset
@@ -83,6 +83,7 @@ def test_our_export_trains_on_the_reviewers_labels_alone():
         (["hate", "offensive", "neither"], ["hate"], ["offensive"], {"hate"}),
         (["yes", "no"], ["no"], [], {"no"}),
         (["0", "1", "2"], ["2"], [], {"2"}),
+        (["0", "1", "rude"], ["rude"], [], {"1", "rude"}),
         (["off", "spam"], [], ["spam"], {"off"}),
     ],
 )
@@ -108,4 +109,4 @@ def test_a_rare_kind_is_merged_or_left_out(counts, classes, merged, left_out):
         merged,
         left_out,
     )
-    assert "'Threat'" in wording.dataset_lines(dataset)[-1]
+    assert "'Threat'" in verdict_wording.dataset_lines(dataset)[-1]

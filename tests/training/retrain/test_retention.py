@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from interfaces import wording
+from interfaces import verdict_wording
 from moderation.models.cards import Label
 from moderation.scoring.decision import decide
 from training.corpora.dataset import Dataset, LabelledPost
@@ -36,8 +36,8 @@ def test_a_model_that_flags_everyday_talk_fails_and_is_quoted():
     assert checked("en", lambda harmful: 0.1 + 0.8 * harmful).passed
     found = checked("en", lambda harmful: 0.6 + 0.3 * harmful)
     assert not found.passed
-    assert "50 of 50 everyday sentences, 0 of 40 abusive" in wording.check_lines(found)[0]
-    assert f"It would flag: “{found.lost[0].text}”" in wording.check_lines(found)[1]
+    assert "50 of 50 everyday sentences, 0 of 40 abusive" in verdict_wording.check_lines(found)[0]
+    assert f"It would flag: “{found.lost[0].text}”" in verdict_wording.check_lines(found)[1]
 
 
 def test_in_a_language_without_sentences_only_the_order_of_scores_counts():
@@ -59,4 +59,4 @@ def test_a_model_that_still_forgets_is_held_back(train, monkeypatch):
     assert (outcome.verdict.finding, outcome.verdict.accepted) == ("forgets", False)
     assert "replayed" in outcome.card.training
     assert outcome.confusion.sum() == len(outcome.dataset.posts), "no sentence counts as a post"
-    assert wording.verdict_lines(outcome)[-1].startswith("Add ordinary harmless posts")
+    assert verdict_wording.verdict_lines(outcome)[-1].startswith("Add ordinary harmless posts")
