@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.support.recording import FOLDER
+from interfaces.wording import learned_from, learned_from_others
 from moderation.models.store import ModelStore
 from moderation.models.tasks import GENERAL
 from moderation.text.languages import name_of
@@ -48,38 +49,35 @@ def _shipped() -> ModelStore:
 
 def _headline() -> Rows:
     store = _shipped()
-    scores = {name_of(code): store.route(code).classifier.measurements for code in store.languages}
     yield {
-        language: ", ".join(f"{one.macro_f1.value:.2f}" for one in tests)
-        for language, tests in scores.items()
+        name_of(code): f"{store.measurements(code)[-1].macro_f1.value:.2f}"
+        for code in store.languages
     }
 
 
 def _languages() -> Rows:
     store = _shipped()
-    for code in (*store.languages, GENERAL):
-        classifier = store.route(code).classifier
-        harmless, *harmful = (f"{one.code} ({one.name.lower()})" for one in classifier.labels)
-        row = {
-            "Language": "Any other" if code == GENERAL else name_of(code),
-            "Harmless": harmless,
-            "Harmful": ", ".join(harmful),
-            "Flagged from": f"{classifier.threshold:.0%}",
+    for code in store.measured_languages():
+        measured = store.measurements(code)[-1]
+        yield {
+            "Language": name_of(code),
+            "Learned from": learned_from(store, code),
+            "Flagged from": f"{store.route(code).classifier.threshold:.0%}",
+            "Harmful posts caught": f"{measured.caught:.0%}",
+            "Harmless posts flagged": f"{measured.false_alarms:.0%}",
         }
-        for one in classifier.measurements[-1:]:
-            row["Harmful posts caught"] = f"{one.caught:.0%}"
-            row["Harmless posts flagged"] = f"{one.false_alarms:.0%}"
-        yield row
+    yield {"Language": "Any other", "Learned from": learned_from_others(store)}
 
 
 def _test_scores() -> Rows:
     store = _shipped()
     best = {ours: theirs.macro_f1 for theirs, ours in against_winners(store)}
     for name, card in store.cards.items():
-        for classifier in card.classifiers.values():
+        for code, classifier in sorted(card.classifiers.items(), key=lambda one: one[0] == GENERAL):
             for one in classifier.measurements:
                 others = [m for m in classifier.other_modes if m.data == one.data]
                 yield {
+                    "Language": name_of(one.language or code),
                     "Test": one.data.removesuffix(", test split"),
                     "Model": f"`{name}`",
                     "Rows": f"{one.rows:,}",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from moderation.models.cards import Label, Measurement
+from moderation.models.tasks import GENERAL
 from moderation.phrases import counted
 from moderation.text.languages import name_of
 lazy from interfaces.jobs.scoring import BatchState
@@ -10,16 +11,27 @@ lazy from moderation.batches.audit import Missed
 lazy from moderation.batches.batch import Details
 lazy from moderation.batches.queues import Post
 lazy from moderation.batches.summary import Reviewed
+lazy from moderation.models.store import ModelStore
 lazy from moderation.prediction import Prediction
 
 _FEWEST_AUDITED = 20
+KINDS = {
+    "threat": "Threats",
+    "hate": "Hate",
+    "insult": "Insults",
+    "sexual": "Sexual remarks",
+    "swearing": "Swearing",
+}
 CATEGORIES = {
-    "TIN": "Any insult or threat",
+    "TIN": "Aimed at anyone",
     "IND": "Aimed at a person",
     "GRP": "Aimed at a group",
     "OTH": "Aimed at something else",
     "UNT": "Untargeted swearing",
 }
+_A_KIND = {"threat": "a threat", "insult": "an insult", "sexual": "a sexual remark"}
+_LEARNED = {"posts": "Labelled posts", "sentences": "Written sentences only"}
+NOT_COVERED = "Tactful does not look for self-harm or spam."
 
 
 def in_ten(share: float) -> str:
@@ -58,32 +70,57 @@ def now_in_use(name: str, language: str) -> str:
 def answer(post: Post, labels: Sequence[Label]) -> str:
     if post.score is None:
         return f"Not scored: {post.status}" if post.status else "Not scored yet"
+    if post.allowed:
+        return f"Allowed: {kinds(post.kinds or ())}"
     name = next((label.name for label in labels if label.code == post.label), post.label)
     return f"{name}, {percent(post.score)} chance of harm"
 
 
+def kinds(names: Sequence[str]) -> str:
+    *first, last = (_A_KIND.get(name, name) for name in names)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def category(found: Post | Prediction) -> str:
+    aim = CATEGORIES[found.target].lower() if found.target else ""
+    if found.kinds:
+        is_aimed = aim and found.kinds != ("swearing",)
+        return f"Probably {kinds(found.kinds)}{f', {aim}' if is_aimed else ''}."
     if not found.type:
         return ""
-    caveat = "" if found.language == "en" else " (not measured outside English)"
-    words = CATEGORIES[found.target or found.type].lower()
-    return f"Probably {'an insult or threat ' if found.target else ''}{words}{caveat}."
+    return f"Probably {f'an insult or threat {aim}' if aim else CATEGORIES[found.type].lower()}."
 
 
 def post_category(post: Post) -> str:
     if post.flagged and not post.type:
-        return "Type not known: a model names one only where its own threshold flags the post."
+        return "Kind not known: a model names one only where its own threshold flags the post."
     return category(post)
+
+
+def learned_from(store: ModelStore, language: str) -> str:
+    """What the model that answers for a language has read in it."""
+    route = store.route(language)
+    source = "posts" if route.classifier_name == language else route.card.learned.get(language, "")
+    return _LEARNED.get(source, "Never trained on")
+
+
+def learned_from_others(store: ModelStore) -> str:
+    """As `learned_from`, for all the languages that have no test."""
+    learned = store.route(GENERAL).card.learned.keys() - set(store.measured_languages())
+    names = ", ".join(sorted(map(name_of, learned)))
+    return (
+        f"Never trained on, but for written sentences in {names}" if names else "Never trained on"
+    )
 
 
 def untyped(posts: int) -> str:
     if not posts:
         return ""
-    return f"Not in this list: {counted(posts, 'flagged post')} under “Type not known”."
+    return f"Not in this list: {counted(posts, 'flagged post')} under “Kind not known”."
 
 
 def origin(post: Post) -> str:
-    parts = [f"Row {post.row:,}"]
+    parts = [f"Row {post.number:,}"]
     if post.copies > 1:
         parts[0] += f" and {counted(post.copies - 1, 'identical row')}"
     if post.language:

@@ -64,7 +64,7 @@ def _pushes(
         route.classifier.calibration,
         states.mean(0)[None],
     )
-    whole = model.logits(name, pooled, [window.text], model.gate(pooled)).probs(calibration)
+    whole = model.logits(name, pooled, [window.text]).probs(calibration)
     pairs = [
         (number, token)
         for token, (start, end) in enumerate(window.places, 1)

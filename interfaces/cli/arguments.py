@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn, get_args
 
-from moderation.prediction import Categorize
+from moderation.prediction import KINDS, Categorize
 from training.papers.experiments import RECIPES
 
 _PARTS = ("models", *RECIPES)
@@ -46,14 +46,15 @@ def build_parser() -> argparse.ArgumentParser:
     )
     score.add_argument(
         "--categorize", choices=get_args(Categorize), default="flagged",
-        help="which posts get a type and a target; default: flagged",
+        help="which posts get kinds of harm, a type and a target; default: flagged",
     )  # fmt: skip
-
+    _add_allow(score)
     _add_mode(score)
 
     evaluate = command("evaluate", "measure the models on a labelled file")
     _add_input(evaluate, "FILE")
     _add_labels(evaluate)
+    _add_allow(evaluate)
     _add_mode(evaluate)
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
 
@@ -119,6 +120,13 @@ def _add_reproduce(parser: argparse.ArgumentParser) -> None:
         help="of a language, or all; default: 1000",
     )
     papers.add_argument("--every-cell", action="store_true", help="not only what two cores can do")
+
+
+def _add_allow(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow", action="append", default=[], type=str.lower, choices=KINDS, metavar="KIND",
+        help=f"do not flag a post that has only this: {', '.join(KINDS)}; may be repeated",
+    )  # fmt: skip
 
 
 def _add_mode(parser: argparse.ArgumentParser) -> None:

@@ -65,6 +65,7 @@ def score(options: Namespace) -> None:
             lambda done: bars.show("Scoring", done, len(table)),
             options.categorize,
             options.mode,
+            options.allow,
         )
     if guarded := write_table(labelled.table, target, options.exact):
         print(
@@ -91,6 +92,7 @@ def evaluate(options: Namespace) -> None:
             lambda done: bars.show("Scoring", done, len(table)),
             options.mode,
             harmless=options.harmless,
+            allow=options.allow,
             store=store.for_file(posts(table, column), len(table)),
         )
     _announce(store, table, column, language)
@@ -210,5 +212,7 @@ def _announce(store: ModelStore, table: Table, column: int, language: str) -> No
     lines = [f"Read {counted(len(table), 'row')}, with the posts in {table.names[column]!r}."]
     if language != languages.AUTO and language not in store.languages:
         name = languages.name_of(language)
-        lines.append(f"The general model answers for {name}. It is not measured in this language.")
+        measured = [f"In tests it {wording.track_record(m)}." for m in store.measurements(language)]
+        record = measured[-1] if measured else "It is not measured in this language."
+        lines.append(f"The general model answers for {name}. {record}")
     print(*lines, *map(reports.note, table.notes), *store.problems, sep="\n", file=sys.stderr)

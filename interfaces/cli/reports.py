@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from interfaces import verdict_wording
+from interfaces.wording import KINDS, NOT_COVERED, learned_from
 from moderation.models.cards import DataCredit, Measurement, ModelCard
 from moderation.models.store import ModelStore
 from moderation.models.tasks import CATEGORIES, GENERAL
@@ -22,6 +23,12 @@ def note(found: Note) -> str:
 
 def summary(found: Labelled, target: Path) -> str:
     lines = [f"Flagged {found.flagged:,} of {counted(found.statuses['ok'], 'post')}."]
+    if kinds := [
+        f"{name.lower()} {found.kinds[k]:,}" for k, name in KINDS.items() if found.kinds[k]
+    ]:
+        lines.append(f"By kind: {', '.join(kinds)}.")
+    if found.allowed:
+        lines.append(f"Allowed: {counted(found.allowed, 'post')}.")
     unscored = [counted(n, f"{why} row") for why, n in found.statuses.items() if why != "ok"]
     lines += [f"Not scored: {rows}." for rows in unscored]
     return "\n".join([*lines, f"Wrote {target}"])
@@ -47,7 +54,7 @@ def evaluation(result: Evaluation, measured: Measurement, label_column: str) -> 
 
 def verdict(outcome: Outcome) -> str:
     lines = [f"{verdict_wording.headline(outcome)}.", *verdict_wording.verdict_lines(outcome)]
-    if rows := ", ".join(str(post.row) for post, _ in outcome.suspects):
+    if rows := ", ".join(str(post.number) for post, _ in outcome.suspects):
         lines.append(f"Labels worth a second look, by row: {rows}.")
     names = [label.name for label in outcome.dataset.labels]
     confusion = [["Your label", *(f"Called {name.lower()}" for name in names)]]
@@ -68,18 +75,21 @@ def experiment(result: Result) -> str:
 
 
 def model_list(store: ModelStore) -> str:
-    rows = [["Language", "Model", "Labels", "Macro-F1 (95% interval)", "Measured on"]]
-    for language in [*store.languages, GENERAL]:
+    rows = [
+        ["Language", "Model", "Labels", "Learned from", "Macro-F1 (95% interval)", "Measured on"]
+    ]
+    for language in [*store.measured_languages(), GENERAL]:
         route = store.route(language)
         labels = ", ".join(label.code for label in route.classifier.labels)
-        figures = [[str(one.macro_f1), one.data] for one in route.classifier.measurements]
+        figures = [[str(one.macro_f1), one.data] for one in store.measurements(language)]
+        learned = "" if language == GENERAL else learned_from(store, language).lower()
         for figure in figures or [["not measured", ""]]:
-            rows.append([_language(language), route.card.name, labels, *figure])
+            rows.append([_language(language), route.card.name, labels, learned, *figure])
     cards = [
         [name, "in use" if store.in_use(name) else "", card.summary]
         for name, card in store.cards.items()
     ]
-    hint = "'tactful models NAME' shows a model's card."
+    hint = f"{NOT_COVERED} 'tactful models NAME' shows a model's card."
     return "\n\n".join([_aligned(rows), _aligned(cards), *store.problems, hint])
 
 
@@ -109,7 +119,6 @@ def model_card(card: ModelCard) -> str:
     for task in (task for task in CATEGORIES if task.name in card.categories):
         category = card.categories[task.name]
         rows += [["", ""], [task.name.capitalize(), ", ".join(task.labels)]]
-        rows += [["", _credit(data)] for data in category.data]
         rows += [["", f"{test}: macro-F1 {f1}"] for test, f1 in category.macro_f1.items()]
     return f"{card.name}: {card.summary}\n\n{_aligned(rows)}"
 

@@ -17,7 +17,8 @@ _TAIL = 0.025
 # A model that has learned from the sample is judged by what it would have said without it.
 _SCORE = "coalesce(held_out_score, score)"
 _UNFLAGGED = (
-    f"NOT coalesce({_SCORE} >= :threshold, held_out_flag, flag) AND :language IN ('', language)"
+    f"(allowed OR NOT coalesce({_SCORE} >= :threshold, held_out_flag, flag)) "
+    "AND :language IN ('', language)"
 )
 
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from moderation.batches.migrations import SCHEMA_VERSION, migrate, version_of
 from moderation.errors import TactfulError
-from moderation.prediction import Mode
+from moderation.prediction import Kind, Mode
 from moderation.tables.table import Absent, Row, Typed
 
-SCHEMA_VERSION = 2
 FILE = "batch.sqlite"
 # Whether a post counts as flagged, given :threshold. That is NULL unless the reviewer has set one.
-FLAGGED = "coalesce(score >= :threshold, flag)"
+FLAGGED = "(coalesce(score >= :threshold, flag) AND NOT allowed)"
 POSTS_AND_DECISIONS = "posts LEFT JOIN decisions ON decisions.post = posts.id"
 
 
@@ -34,6 +34,7 @@ class Details:
     paused: bool
     audited: bool
     mode: Mode
+    allow: list[Kind]
 
     @property
     def created_here(self) -> str:
@@ -62,13 +63,13 @@ class Batch:
             ) as db,
         ):
             db.row_factory = sqlite3.Row
-            if (version := _version(db)) > SCHEMA_VERSION:
+            if (version := version_of(db)) > SCHEMA_VERSION:
                 raise TactfulError("This batch was made by a newer Tactful. Upgrade to open it.")
             db.execute("PRAGMA synchronous = FULL")
             db.execute("PRAGMA temp_store = MEMORY")  # No text may be left outside the folder.
             db.execute("PRAGMA mmap_size = 2000000000")  # A filtered queue reads all over the file.
             if version < SCHEMA_VERSION:
-                _migrate(db)
+                migrate(db)
             with db:
                 db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield db
@@ -99,22 +100,10 @@ class Batch:
             db.execute("UPDATE batch SET threshold = ?", [threshold])
 
 
-def _version(db: sqlite3.Connection) -> int:
-    return db.execute("PRAGMA user_version").fetchone()[0]
-
-
-def _migrate(db: sqlite3.Connection) -> None:
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        if _version(db) == 1:  # Asked again, since another process may have been first.
-            db.execute("ALTER TABLE batch ADD COLUMN mode TEXT NOT NULL DEFAULT 'full'")
-            db.execute("PRAGMA user_version = 2")
-
-
 def details_in(db: sqlite3.Connection) -> Details:
     found = dict(db.execute("SELECT * FROM batch").fetchone())
     return Details(
-        **found | {key: json.loads(found[key]) for key in ("columns", "notes", "models")}
+        **found | {key: json.loads(found[key]) for key in ("columns", "notes", "models", "allow")}
     )
 
 

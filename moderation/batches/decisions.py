@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from moderation.batches.batch import Batch, now
+from moderation.batches.review_state import state_in
 from moderation.errors import TactfulError
 from moderation.models.store import ModelStore
 from moderation.phrases import counted
@@ -71,9 +72,7 @@ def _apply(db: sqlite3.Connection, change: Change) -> Decision:
     return new
 
 
-def adopt(
-    db: sqlite3.Connection, table: Table, places: Sequence[int], store: ModelStore
-) -> list[str]:
+def adopt(db: sqlite3.Connection, table: Table, places: list[int], store: ModelStore) -> list[str]:
     """Take over the decisions in one of our exports, and return notes on that."""
     known = {
         label.code.casefold(): (label.code, number > 0)
@@ -83,14 +82,15 @@ def adopt(
     }
     adopted = unknown = 0
     for number, row in enumerate(table, 1):
-        typed, _, note, time = (unguarded(row[at]) for at in places)
+        typed, _, note, time = (unguarded(row[at]) for at in places[:4])
+        state = state_in(row, places)
         label, harmful = known.get(typed.strip().casefold(), (None, False))
         adopted += bool(label)
         unknown += bool(typed.strip() and not label)
-        if label or note:
+        if label or note or state.skipped:
             [post] = db.execute("SELECT post FROM rows WHERE id = ?", [number]).fetchone()
-            decision = Decision(label, harmful, note[:LONGEST_NOTE], False, ADOPTED)
-            _write(db, post, decision, _storable(time), before_audit=True)
+            decision = Decision(label, harmful, note[:LONGEST_NOTE], state.skipped, ADOPTED)
+            _write(db, post, decision, _storable(time), before_audit=not state.sampled)
     notes = [f"Took over the decisions on {counted(adopted, 'row')}."] if adopted else []
     if unknown:
         notes.append(

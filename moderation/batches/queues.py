@@ -15,6 +15,8 @@ from moderation.batches.batch import (
     unpacked,
 )
 from moderation.batches.decisions import Decision, decision_in
+from moderation.batches.kinds import kinds_in
+from moderation.prediction import KINDS, Kind
 from moderation.tables.guard import unguarded
 
 Order = Literal["worst", "unsure", "audit", "file"]
@@ -24,7 +26,7 @@ Status = Literal[
 
 # What a post needs to be in a queue, and what the queue is sorted by.
 _ORDERS = {
-    "worst": ("score IS NOT NULL", "score DESC"),
+    "worst": ("urgency IS NOT NULL", "urgency DESC"),
     "unsure": ("margin IS NOT NULL", "margin"),
     "audit": ("+score IS NOT NULL", "posts.id"),
     "file": ("1", "posts.row"),
@@ -40,9 +42,11 @@ _STATUSES = {
     "any": "1",
 }
 _LABELS = {"": "1", "flagged": FLAGGED, "clear": f"NOT {FLAGGED}"}
-# The category of the posts that only the reviewer's threshold flags. Giving every post a type, in
+# The category of the posts that only the reviewer's threshold flags. Describing every post, in
 # case, would cost the early exits that make scoring quick.
 UNTYPED = "untyped"
+_CATEGORIES = {UNTYPED: "kinds IS NULL"} | {kind: f"instr(kinds, '{kind}')" for kind in KINDS}
+_BY_CODE = ":category IN (type, target)"
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,16 @@ class View:
     order: Order = "worst"
     status: Status = "unread"
     language: str = ""
-    label: str = ""  # "flagged", "clear", or the code of one kind of harm.
+    label: str = ""  # "flagged", "clear", or the code of one harmful class.
     search: str = ""
-    category: str = ""  # The code of a type or of a target, or UNTYPED.
+    category: str = ""  # A kind of harm, the code of a type or of a target, or UNTYPED.
     row: int | None = None  # Only the post that this row is the first to hold.
 
 
 @dataclass(frozen=True)
 class Post:
     row: int  # The first that holds it.
+    number: int  # That row's, in the user's spreadsheet.
     text: str
     copies: int
     status: str | None  # None until it is scored.
@@ -68,8 +73,10 @@ class Post:
     language: str | None
     model: str | None
     decision: Decision
-    type: str | None  # These two only while it counts as flagged.
-    target: str | None
+    allowed: bool  # It is not flagged, since the batch allows every kind of harm that it has.
+    type: str | None = None  # These three only while it counts as flagged, or is allowed.
+    target: str | None = None
+    kinds: tuple[Kind, ...] | None = None
 
 
 def folded(text: str) -> bytes:
@@ -99,8 +106,7 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
         if view.language:
             conditions.append("language = :language")
         if view.category:
-            typed = "type IS NULL" if view.category == UNTYPED else ":category IN (type, target)"
-            conditions += [FLAGGED, typed]
+            conditions += [f"({FLAGGED} OR allowed)", _CATEGORIES.get(view.category, _BY_CODE)]
         if view.row:
             conditions.append("posts.row = :row")
         if words := view.search.strip():
@@ -121,16 +127,21 @@ def next_posts(batch: Batch, view: View, count: int, given: Sequence[int] = ()) 
             values,
         ).fetchall()
 
-        def text_of(row: int) -> str:
-            [cells] = db.execute("SELECT cells FROM rows WHERE id = ?", [row]).fetchone()
-            return unguarded(unpacked(cells)[details.text_column])
+        def number_and_text(row: int) -> tuple[int, str]:
+            query = "SELECT coalesce(number, id + 1), cells FROM rows WHERE id = ?"
+            number, cells = db.execute(query, [row]).fetchone()
+            return number, unguarded(unpacked(cells)[details.text_column])
 
         return [
             Post(
-                one["row"], text_of(one["row"]), one["copies"], one["status"], one["score"],
-                bool(one["flagged"]), one["harmful_label" if one["flagged"] else "harmless_label"],
-                one["language"], one["model"], decision_in(one),
-                *((one["type"], one["target"]) if one["flagged"] else (None, None)),
+                one["row"], *number_and_text(one["row"]), one["copies"], one["status"],
+                one["score"], bool(one["flagged"]),
+                one["harmful_label" if one["flagged"] else "harmless_label"],
+                one["language"], one["model"], decision_in(one), bool(one["allowed"]),
+                *(
+                    (one["type"], one["target"], kinds_in(one).get("kinds"))
+                    if one["flagged"] or one["allowed"] else ()
+                ),
             )
             for one in found
         ]  # fmt: skip

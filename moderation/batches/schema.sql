@@ -1,4 +1,4 @@
--- A batch, version 2. docs/method/formats.md says what a change here requires.
+-- A batch, version 3. docs/method/formats.md says what a change here requires.
 CREATE TABLE batch (
     name TEXT NOT NULL,
     created TEXT NOT NULL,
@@ -12,11 +12,17 @@ CREATE TABLE batch (
     threshold REAL,             -- the reviewer's, in place of each model's own
     paused INTEGER NOT NULL DEFAULT 0,
     audited INTEGER NOT NULL DEFAULT 0,
-    mode TEXT NOT NULL          -- fast, default or full
+    mode TEXT NOT NULL,         -- fast, default or full
+    allow TEXT NOT NULL DEFAULT '[]'  -- JSON: the kinds of harm that alone do not flag a post
 );
 
 -- Every row of the file. `id` counts from 1 below the header.
-CREATE TABLE rows (id INTEGER PRIMARY KEY, post INTEGER NOT NULL, cells BLOB NOT NULL);
+CREATE TABLE rows (
+    id INTEGER PRIMARY KEY,
+    post INTEGER NOT NULL,
+    cells BLOB NOT NULL,
+    number INTEGER              -- in a spreadsheet; NULL stands for id + 1
+);
 
 -- Each distinct text. `id` is a salted hash of it, and so also a random order.
 CREATE TABLE posts (
@@ -26,7 +32,7 @@ CREATE TABLE posts (
     pending INTEGER NOT NULL DEFAULT 1,  -- waits to be scored, or scored again
     status TEXT,
     score REAL,
-    flag INTEGER,
+    flag INTEGER,               -- the model's, whatever is allowed
     harmless_label TEXT,
     harmful_label TEXT,         -- the likeliest one
     language TEXT,
@@ -35,11 +41,20 @@ CREATE TABLE posts (
     -- For a post that a retrained model learned from: its answer had it not.
     held_out_score REAL,
     held_out_flag INTEGER,
-    type TEXT,                  -- these two only if the model flagged it
-    target TEXT
+    type TEXT,                  -- from here to `kinds`: only if the model flagged it
+    target TEXT,
+    threat REAL,
+    hate REAL,
+    insult REAL,
+    sexual REAL,
+    swearing REAL,
+    kinds TEXT,                 -- joined by +
+    allowed INTEGER NOT NULL DEFAULT 0,  -- whether the batch allows all of those
+    urgency REAL                -- its place in "Worst first"
 );
 CREATE INDEX pending_posts ON posts (id, copies, pending) WHERE pending;
 CREATE INDEX posts_by_score ON posts (score) WHERE score IS NOT NULL;
+CREATE INDEX posts_by_urgency ON posts (urgency) WHERE urgency IS NOT NULL;
 CREATE INDEX posts_by_margin ON posts (margin) WHERE margin IS NOT NULL;
 
 -- Kept apart, so that a scan of the posts reads no text.

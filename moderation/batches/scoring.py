@@ -12,6 +12,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from moderation.batches.batch import Batch, details_in, unpacked
+from moderation.batches.kinds import stored_kinds
 from moderation.models.store import ModelStore
 from moderation.prediction import Prediction
 from moderation.progress import Progress, within
@@ -106,37 +107,42 @@ def _step(
             if (read := read + len(cells)) > _MOST_BYTES:
                 break
 
-    store, answers, rows = moderator.refresh().pinned(details.models), [], 0
+    store, rows = moderator.refresh().pinned(details.models), 0
+    answers: list[tuple[int, Prediction]] = []
     for language, posts in by_language.items():
         ids, counts, texts = zip(*posts, strict=True)
         on_share = within(on_progress, done + rows, sum(counts))
         run = Run(store, language, mode=details.mode, states=states)
         found = moderator.score(texts, run, on_share)
-        answers += [(*_answer(one, store), post) for one, post in zip(found, ids, strict=True)]
+        answers += zip(ids, found, strict=True)
         rows += sum(counts)
     with batch.open(write=True) as db:
-        if details_in(db).models != details.models:  # Retrained meanwhile: these are still to do.
+        now = details_in(db)
+        if now.models != details.models:  # Retrained meanwhile: these are still to do.
             return rows
-        # A post that was decided while it waited keeps the answer that the person saw.
-        db.executemany(
-            "UPDATE posts SET status = ?, score = ?, flag = ?, harmless_label = ?, "
-            "harmful_label = ?, language = ?, model = ?, margin = ?, type = ?, target = ? "
-            "WHERE id = ? AND (status IS NULL OR "
-            "NOT EXISTS (SELECT 1 FROM decisions WHERE post = id AND label IS NOT NULL))",
-            answers,
-        )
-        db.executemany("UPDATE posts SET pending = 0 WHERE id = ?", (one[-1:] for one in answers))
+        stored = {post: _answer(one, store) | stored_kinds(one, now.allow) for post, one in answers}
+        for post, cells in stored.items():
+            # A post that was decided while it waited keeps the answer that the person saw.
+            db.execute(
+                f"UPDATE posts SET {', '.join(f'{name} = :{name}' for name in cells)} "
+                "WHERE id = :id AND (status IS NULL OR "
+                "NOT EXISTS (SELECT 1 FROM decisions WHERE post = id AND label IS NOT NULL))",
+                cells | {"id": post},
+            )
+        db.executemany("UPDATE posts SET pending = 0 WHERE id = ?", ([post] for post in stored))
     return rows
 
 
-def _answer(found: Prediction, store: ModelStore) -> tuple[object, ...]:
+def _answer(found: Prediction, store: ModelStore) -> dict[str, object]:
+    """By the column of `posts`."""
+    same = "status", "score", "flag", "language", "model", "type", "target"
+    cells = {name: getattr(found, name) for name in same}
     if found.score is None or found.probabilities is None:
-        return found.status, *[None] * 9
+        return cells
     codes, probs = list(found.probabilities), np.array([[*found.probabilities.values()]])
-    # The label that it gets should the reviewer's threshold flag it.
-    likeliest = found.label if found.flag else codes[likeliest_harm(probs).item()]
-    margin = abs(found.score - store.route_of(found).classifier.threshold)
-    return (
-        "ok", found.score, found.flag, codes[0], likeliest, found.language, found.model, margin,
-        found.type, found.target,
-    )  # fmt: skip
+    return cells | {
+        "harmless_label": codes[0],
+        # The label that it gets should the reviewer's threshold flag it.
+        "harmful_label": found.label if found.flag else codes[likeliest_harm(probs).item()],
+        "margin": abs(found.score - store.route_of(found).classifier.threshold),
+    }

@@ -9,7 +9,7 @@ import torch
 from moderation.batches.batch import Batch
 from moderation.scoring.state_cache import RecentStates, StateCache
 
-_MOST_WINDOWS = 100_000  # At up to 12 kB each.
+_MOST_WINDOWS = 100_000  # At up to 14 kB each.
 
 
 class _StoredStates:

@@ -8,20 +8,22 @@ import shutil
 import sqlite3
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import batched
 from pathlib import Path
 
 from moderation import prediction
-from moderation.batches.batch import FILE, SCHEMA_VERSION, Batch, as_bytes, explained, now, packed
+from moderation.batches.batch import FILE, Batch, as_bytes, explained, now, packed
 from moderation.batches.decisions import adopt
+from moderation.batches.migrations import SCHEMA_VERSION
 from moderation.batches.queues import folded
+from moderation.batches.review_state import ReviewState, state_in
 from moderation.errors import TactfulError
 from moderation.models.store import ModelStore, home
 from moderation.tables.added_columns import review_places
 from moderation.tables.columns import posts
-from moderation.tables.table import Table
+from moderation.tables.table import Row, Table
 
 _ID = re.compile(r"\d+-[0-9a-f]{16}")
 _ABANDONED_SECONDS = 3_600
@@ -50,6 +52,7 @@ class BatchStore:
         language: str,
         store: ModelStore,
         mode: prediction.Mode = "default",
+        allow: Sequence[prediction.Kind] = (),
     ) -> Batch:
         """It is scored by the models that `store` has in use now, however long that takes."""
         store = store.for_file(posts(table, text_column), len(table))
@@ -63,15 +66,20 @@ class BatchStore:
             with closing(sqlite3.connect(draft / FILE)) as db:
                 db.executescript(Path(__file__).with_name("schema.sql").read_text(encoding="utf-8"))
                 with db:
-                    count = _fill(db, table, text_column)
+                    places = review_places(table.columns)
+                    count = _fill(db, table, text_column, places)
                     notes = [note.text for note in table.notes]
-                    if places := review_places(table.columns):
+                    if places:
                         notes += adopt(db, table, places, store)
+                    states = (state_in(row, places) for row in (table if places else ()))
+                    state = next((one for one in states if str(one)), ReviewState())
                     db.execute(
-                        "INSERT INTO batch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, 0, 0, ?)",
+                        "INSERT INTO batch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)",
                         (
                             name, now(), language, json.dumps(table.columns), text_column,
-                            len(table), count, json.dumps(notes), json.dumps(store.serving()), mode,
+                            len(table), count, json.dumps(notes), json.dumps(store.serving()),
+                            state.threshold, state.place is not None, mode,
+                            json.dumps(allow or state.allow),
                         ),
                     )  # fmt: skip
                 db.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
@@ -89,21 +97,29 @@ class BatchStore:
                 shutil.rmtree(folder, ignore_errors=True)
 
 
-def _fill(db: sqlite3.Connection, table: Table, text_column: int) -> int:
-    """Returns the number of distinct posts."""
+def _fill(db: sqlite3.Connection, table: Table, text_column: int, reviewed: list[int]) -> int:
+    """Returns the number of distinct posts. Those of an export keep their places in the audit."""
     salt = secrets.token_bytes(16)
     found: dict[int, list[int]] = {}  # By post: its first row, and its copies.
+    placed: dict[int, int] = {}  # By a text's hash: the post that it is instead.
 
-    def rows() -> Iterator[tuple[tuple[int, int, bytes], tuple[int, bytes] | None]]:
-        for number, (row, text) in enumerate(zip(table, posts(table, text_column), strict=True), 1):
-            digest = hashlib.blake2b(as_bytes(text), digest_size=8, salt=salt).digest()
-            post = int.from_bytes(digest, signed=True)
-            counts = found.setdefault(post, [number, 0])
+    def post_of(row: Row, text: str) -> int:
+        digest = hashlib.blake2b(as_bytes(text), digest_size=8, salt=salt).digest()
+        hashed, place = int.from_bytes(digest, signed=True), state_in(row, reviewed).place
+        if place is not None and place not in found and hashed not in found:
+            placed.setdefault(hashed, place)
+        return placed.get(hashed, hashed)
+
+    def rows() -> Iterator[tuple[tuple[int, int, bytes, int], tuple[int, bytes] | None]]:
+        for at, (row, text) in enumerate(zip(table, posts(table, text_column), strict=True), 1):
+            post = post_of(row, text)
+            counts = found.setdefault(post, [at, 0])
             counts[1] += 1
-            yield (number, post, packed(row)), (number, folded(text)) if counts[1] == 1 else None
+            searched = (at, folded(text)) if counts[1] == 1 else None
+            yield (at, post, packed(row), table.numbers[at - 1]), searched
 
     for page in batched(rows(), 1_000, strict=False):
-        db.executemany("INSERT INTO rows VALUES (?, ?, ?)", (row for row, _ in page))
+        db.executemany("INSERT INTO rows VALUES (?, ?, ?, ?)", (row for row, _ in page))
         db.executemany("INSERT INTO search VALUES (?, ?)", (text for _, text in page if text))
     db.execute("PRAGMA cache_size = -64000")
     db.executemany(

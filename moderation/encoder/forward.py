@@ -21,7 +21,9 @@ from moderation.encoder.int8 import Int8Linear
 # LoRA matrices, named "<layer>.<linear>.a" and ".b", which change a weight by LORA_SCALE * b @ a.
 Adapter = Mapping[str, torch.Tensor]
 LORA_SCALE = 2.0
-# The mean and spread of each linear map's input channels, named "<layer>.<linear>".
+# The mean and spread of each linear map's input channels, named "<layer>.<linear>". In a pruned
+# model, "<layer>.units" also marks the feed-forward units that are computed. The others count as
+# always having their mean, and the adapter has no place for them.
 ActivationStats = Mapping[str, torch.Tensor]
 Linear = Callable[[torch.Tensor], torch.Tensor]
 Rows = Sequence[Sequence[int]]
@@ -146,11 +148,18 @@ class Encoder:
 
     def _merged(self, layer: int, kind: str) -> Linear:
         name, (weight, bias) = f"{layer}.{kind}", self.backbone.frozen_weights(layer, kind)
+        inputs = self._activation_stats.get(name)
+        if (units := self._activation_stats.get(f"{layer}.units")) is not None and kind == "up":
+            weight, bias = weight[units], bias[units]
+        elif units is not None and inputs is not None and kind == "down":
+            bias += weight @ (inputs[0].float() * ~units)
+            weight, inputs = weight[:, units], inputs[:, units]
         if self._adapter:
             a, b = (self._adapter[f"{name}.{part}"].float() for part in "ab")
             weight.addmm_(b, a, alpha=LORA_SCALE)
         if self.hardware.precision == "int8":
-            return Int8Linear(weight, bias, self._activation_stats[name], self._trainable)
+            assert inputs is not None, "int8 needs activation statistics"
+            return Int8Linear(weight, bias, inputs, self._trainable)
         return _float_linear(weight, bias, self.hardware)
 
     def _embed(self, rows: Rows) -> torch.Tensor:

@@ -4,6 +4,7 @@ Cards are stored as JSON and are part of the saved format, which docs/method/for
 """
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from pydantic import ConfigDict, with_config
 
@@ -11,7 +12,7 @@ from moderation.encoder.spec import BackboneSpec
 from moderation.models.tasks import Task
 from moderation.prediction import Mode
 
-FORMAT = 1
+FORMAT = 2
 # The fields that have another name in a card's file.
 _STORED_AS = {
     "classifiers": "profiles",
@@ -44,6 +45,8 @@ class Exit:
     calibration: Calibration
     # It stands if the score is at most the first, or a harmful class's chance at least the second.
     bounds: dict[Mode, tuple[float, float]]
+    # It clears a post only if its last layer's log-odds of a threat are at most this, too.
+    threat_bounds: dict[Mode, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Measurement:
     caught: float  # The share of harmful posts that are flagged.
     false_alarms: float  # The share of harmless posts that are flagged.
     mode: Mode = "default"
+    language: str = ""  # Given where the classifier answers for several.
 
 
 @dataclass(frozen=True)
@@ -100,10 +104,9 @@ class DataCredit:
 
 @dataclass(frozen=True)
 class Category:
-    """The heads that name a post's type, or its target."""
+    """The heads that name a post's type, or its target, or one kind of harm."""
 
-    data: tuple[DataCredit, ...]
-    macro_f1: dict[str, Estimate]  # By test set.
+    macro_f1: dict[str, Estimate] = field(default_factory=dict)  # By test set.
     # For each mode that has a shallower head of its own, how many pooled layers that reads.
     depths: dict[Mode, int] = field(default_factory=dict)
 
@@ -133,7 +136,5 @@ class ModelCard:
     data: tuple[DataCredit, ...]
     classifiers: dict[str, Classifier]  # By language code, or GENERAL.
     categories: dict[str, Category] = field(default_factory=dict)  # By the task's name.
-
-    def category_layers(self, task: Task, mode: Mode) -> tuple[int, ...]:
-        """The layers from which a mode tells a post's type, or its target."""
-        return self.backbone.pooled_layers[: self.categories[task.name].depths.get(mode)]
+    # What it learned of each language from: labelled posts, or only written sentences.
+    learned: dict[str, Literal["posts", "sentences"]] = field(default_factory=dict)

@@ -10,7 +10,7 @@ from moderation.encoder.forward import ActivationStats, Adapter
 from moderation.models.cards import ModelCard
 from moderation.models.heads import Head
 from moderation.models.logits import Logits
-from moderation.models.tasks import GATE, Task, lift_of
+from moderation.models.tasks import ANY_THREAT, Task
 
 
 @dataclass(frozen=True)
@@ -21,38 +21,26 @@ class Model:
     heads: Sequence[Head]
     ngrams: Mapping[str, np.ndarray]  # By the name of their classifier.
 
-    def head(self, task: Task, layers: tuple[int, ...] | None = None) -> Head:
-        """By default the deepest of the task's heads."""
-        found = {head.layers: head for head in self.heads if head.task == task}
-        return found[layers or max(found, key=len)]
+    def head(self, task: Task, depth: int | None = None) -> Head:
+        """The deepest of the task's heads, or of those that read at most so many pooled layers."""
+        found = [head for head in self.heads if head.task == task]
+        fitting = (head for head in found if depth is None or len(head.layers) <= depth)
+        return max(fitting, key=lambda head: len(head.layers))
 
     def has(self, task: Task) -> bool:
         return any(head.task == task for head in self.heads)
 
-    def answer(self, head: Head, states: torch.Tensor) -> np.ndarray:
-        """[row, class]: a head's logits, summed over its layers."""
-        first = self.card.backbone.pooled_layers.index(head.layers[0])
-        return head.probe(states[:, first : first + len(head.layers)].double()).sum(1).numpy()
+    def probs(self, task: Task, state: torch.Tensor) -> np.ndarray:
+        """Of each class, from as many layers of one row's [layer, width] as a head can read."""
+        head = self.head(task, len(state))
+        return head.probe(state[None, : len(head.layers)].double()).sum(1)[0].softmax(0).numpy()
 
-    def gate(self, states: torch.Tensor) -> np.ndarray:
-        """Above zero for each row that is a statement about an identity."""
-        if not self.has(GATE):
-            return np.full(len(states), -np.inf)
-        return self.answer(self.head(GATE), states)[:, 0]
+    def threat_odds(self, states: torch.Tensor) -> np.ndarray:
+        """[row, layer]: each pooled layer's log-odds that a row is a threat."""
+        if not self.has(ANY_THREAT):
+            return np.full(states.shape[:2], -np.inf)
+        return self.head(ANY_THREAT).probe(states.double()).diff()[..., 0].numpy()
 
-    def logits(
-        self,
-        classifier_name: str,
-        states: torch.Tensor,
-        texts: Sequence[str],
-        gate: np.ndarray | None = None,
-    ) -> Logits:
-        """Only if the rows' `gate` is given are they lifted."""
+    def logits(self, classifier_name: str, states: torch.Tensor, texts: Sequence[str]) -> Logits:
         task = self.card.classifiers[classifier_name].task
-        logits = Logits.of(self.head(task).probe, self.ngrams.get(classifier_name), states, texts)
-        is_whole = logits.depth == len(self.card.backbone.pooled_layers)
-        if gate is not None and is_whole and self.has(lift := lift_of(task)):
-            logits.by_layer[:, -1, 1] += (
-                gate.clip(0, 1) * self.answer(self.head(lift), states)[:, 0]
-            )
-        return logits
+        return Logits.of(self.head(task).probe, self.ngrams.get(classifier_name), states, texts)

@@ -90,23 +90,37 @@ def _works(card: ModelCard, files: dict[str, bytes], ours: Model) -> bool:
         [(language, classifier)] = card.classifiers.items()
         width = ours.heads[0].probe.weight.shape[2]
         states = torch.ones(1, len(card.backbone.pooled_layers), width)
-        probs = model.logits(language, states, ["text"], model.gate(states)).probs(
-            classifier.calibration
-        )
+        probs = model.logits(language, states, ["text"]).probs(classifier.calibration)
+        theirs, expected = _shapes(model), _shapes(ours)
     except SafetensorError, KeyError, ValueError, RuntimeError, IndexError:
         return False
-    theirs = {**model.adapter, **model.activation_stats}
+    tensors = *model.adapter.values(), *model.activation_stats.values()
     pooled, layers = card.backbone.pooled_layers, card.backbone.layers
     return (
         languages.is_code(language)
         and not (card.categories or classifier.exits)
         and len(pooled) == len(classifier.calibration.layer_weights) > 1
         and list(pooled) == sorted({*pooled, layers} & {*range(1, layers + 1)})
-        and {k: v.shape for k, v in theirs.items()}
-        == {k: v.shape for k, v in {**ours.adapter, **ours.activation_stats}.items()}
-        and all(tensor.isfinite().all() for tensor in theirs.values())
+        and theirs == expected
+        and all(tensor.isfinite().all() for tensor in tensors)
         and bool(np.isfinite(probs).all())
         and all(len(weights) == BUCKETS for weights in model.ngrams.values())
         and probs.shape[1] == len(classifier.labels) > 1
         and 0 < classifier.threshold < 1
     )
+
+
+def _shapes(model: Model) -> dict[str, tuple[int, ...]]:
+    """Of the adapter and the statistics, as they would be with no unit pruned."""
+    shapes = {k: tuple(v.shape) for k, v in {**model.adapter, **model.activation_stats}.items()}
+    for layer in range(model.card.backbone.layers):
+        if (units := model.activation_stats.get(f"{layer}.units")) is not None:
+            if units.dtype != torch.bool or not units.any():
+                raise ValueError("Its units are not marked.")
+            up, down, (width,) = f"{layer}.up.b", f"{layer}.down.a", shapes.pop(f"{layer}.units")
+            dropped = width - int(units.sum())
+            shapes[up] = shapes[up][0] + dropped, *shapes[up][1:]
+            shapes[down] = shapes[down][0], shapes[down][1] + dropped, *shapes[down][2:]
+            if width != shapes[up][0]:
+                raise ValueError("Its units do not fit its adapter.")
+    return shapes

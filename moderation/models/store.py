@@ -19,7 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 import assets
 from moderation.errors import TactfulError
 from moderation.files import replacing
-from moderation.models.cards import FORMAT, Classifier, ModelCard
+from moderation.models.cards import FORMAT, Classifier, Measurement, ModelCard
 from moderation.models.ngrams import NGRAM_VERSION
 from moderation.models.tasks import GENERAL
 from moderation.phrases import listed
@@ -68,7 +68,7 @@ class ModelStore:
         self.folders = {
             p.parent.name: p.parent for p in sorted(self._shipped.glob(f"*/{CARD_FILE}"))
         }
-        self.cards = {name: _read_card(folder) for name, folder in self.folders.items()}
+        self.cards = {name: read_card(folder) for name, folder in self.folders.items()}
         self._routes = {
             language: Route(self.cards[name], language)
             for name in reversed(serving)
@@ -118,6 +118,16 @@ class ModelStore:
     def route(self, language: str) -> Route:
         return self._routes.get(language) or self._routes[GENERAL]
 
+    def measurements(self, language: str) -> list[Measurement]:
+        """Of the classifier that answers for a language, in that language. The main one is last."""
+        route = self.route(language)
+        is_own = route.classifier_name != GENERAL
+        return [one for one in route.classifier.measurements if is_own or one.language == language]
+
+    def measured_languages(self) -> list[str]:
+        general = {one.language for one in self.route(GENERAL).classifier.measurements}
+        return sorted({*self.languages, *general}, key=name_of)
+
     def route_in(self, name: str, language: str) -> Route:
         """The classifier of one model that suits a language best."""
         card = self.card(name)
@@ -157,7 +167,7 @@ class ModelStore:
             if folder.name in self.cards:
                 continue
             try:
-                card = _read_card(folder)
+                card = read_card(folder)
                 check_weights(card, folder)
             except TactfulError as error:
                 self.problems.append(f"The model {folder.name} is left out. {error}")
@@ -223,6 +233,6 @@ def _sha256(path: Path, *version: int) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
-def _read_card(folder: Path) -> ModelCard:
+def read_card(folder: Path) -> ModelCard:
     path = folder / CARD_FILE
     return parse_card(path.read_bytes() if path.is_file() else b"", path)

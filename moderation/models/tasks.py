@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from moderation.prediction import KINDS
+
 
 @dataclass(frozen=True)
 class Task:
@@ -17,11 +19,9 @@ GENERAL = "general"
 TYPE = Task("type", ("TIN", "UNT"))
 TARGET = Task("target", ("IND", "GRP", "OTH"))
 CATEGORIES = (TYPE, TARGET)
-
-# The gate finds statements about an identity, which may not exit early. For those alone, a lift
-# adds to a harm task's log-odds at the last layer.
-GATE = Task("gate", ("identity",))
-
-
-def lift_of(harm: Task) -> Task:
-    return Task(f"{harm.name}.lift", harm.labels[1:2])
+# A post can have several kinds of harm, so each is a task of its own.
+KIND_TASKS = {kind: Task(kind, ("no", "yes")) for kind in KINDS}
+DESCRIPTIONS = (*KIND_TASKS.values(), *CATEGORIES)
+# A kind's head answers for a post that is known to be harmful. This one answers for any post, at
+# every pooled layer, so that no exit clears a post that may yet turn out a threat.
+ANY_THREAT = Task("any-threat", ("no", "yes"))

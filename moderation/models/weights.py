@@ -12,7 +12,7 @@ from moderation.models.cards import ModelCard
 from moderation.models.heads import Head, Probe
 from moderation.models.model import Model
 from moderation.models.store import ADAPTER_FILE, HEADS_FILE, check_weights
-from moderation.models.tasks import CATEGORIES, GATE, Task, lift_of
+from moderation.models.tasks import ANY_THREAT, DESCRIPTIONS, Task
 
 
 def adapter_bytes(adapter: Adapter, activation_stats: ActivationStats) -> bytes:
@@ -64,15 +64,14 @@ def parse_model(card: ModelCard, adapter: bytes, heads: bytes) -> Model:
 def _places(card: ModelCard) -> Iterator[tuple[str, Task, tuple[int, ...]]]:
     """The stored name, the task and the layers of each head that a model may have."""
     every = card.backbone.pooled_layers
-    yield GATE.name, GATE, every[:1]
+    yield ANY_THREAT.name, ANY_THREAT, every
     for task in dict.fromkeys(classifier.task for classifier in card.classifiers.values()):
         yield task.name, task, every
-        yield lift_of(task).name, lift_of(task), every[-1:]
-    for task in CATEGORIES:
+    for task in DESCRIPTIONS:
         if task.name in card.categories:
             yield task.name, task, every
-            for mode in card.categories[task.name].depths:
-                yield f"{task.name}.{mode}", task, card.category_layers(task, mode)
+            for mode, depth in card.categories[task.name].depths.items():
+                yield f"{task.name}.{mode}", task, every[:depth]
 
 
 def _prefixed(prefix: str, tensors: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:

@@ -1,7 +1,7 @@
 """Add the `pred_*` columns to a table."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from moderation import prediction
@@ -21,6 +21,8 @@ class Labelled:
     table: Table
     flagged: int
     statuses: Counter[str]
+    kinds: Counter[str]  # Of the flagged rows.
+    allowed: int
 
 
 def label_table(
@@ -31,20 +33,25 @@ def label_table(
     on_progress: Progress = lambda done: None,
     categorize: Categorize = "flagged",
     mode: Mode = "default",
+    allow: Sequence[str] = (),
 ) -> Labelled:
     """Answers from an earlier labelling are replaced. Every other cell stays as it is."""
     kept = kept_columns(table.columns, table)
     reviewed = review_places(table.columns)
     texts = posts(table, text_column)
     store = moderator.refresh().for_file(posts(table, text_column), len(table))
-    predictions = moderator.stream(texts, language, on_progress, None, categorize, mode, store)
-    flagged, statuses = 0, Counter[str]()
+    predictions = moderator.stream(
+        texts, language, on_progress, None, categorize, mode, store, allow
+    )
+    flagged, allowed, statuses, kinds = 0, 0, Counter[str](), Counter[str]()
 
     def rows() -> Iterator[Row]:
-        nonlocal flagged
+        nonlocal flagged, allowed
         for row, found in zip(table, predictions, strict=True):
             flagged += bool(found.flag)
+            allowed += found.has_only(allow)
             statuses[found.status] += 1
+            kinds.update(found.kinds if found.flag else ())
             if reviewed:
                 decided, final = reviewed[:2]
                 row[final] = row[decided] or found.label or ""
@@ -54,13 +61,22 @@ def label_table(
                 *(row[at] for at in reviewed),
             ]
 
-    added = prediction.COLUMNS + (prediction.REVIEW_COLUMNS if reviewed else ())
+    added = prediction.COLUMNS + prediction.REVIEW_COLUMNS[: len(reviewed)]
     labelled = Table((*kept.values(), *added), Spool(rows()))
-    return Labelled(labelled, flagged, statuses)
+    return Labelled(labelled, flagged, statuses, kinds, allowed)
 
 
 def prediction_cells(found: Prediction) -> Row:
     """In the order of `prediction.COLUMNS`."""
-    score = _BLANK if found.score is None else Typed.of(found.score, f"{found.score:.4f}")
     names = (found.label, found.language, found.model, found.status, found.type, found.target)
-    return [_FLAGS[found.flag], score, *(name or _BLANK for name in names)]
+    return [
+        _FLAGS[found.flag],
+        _score_cell(found.score),
+        *(name or _BLANK for name in names),
+        *(_score_cell(getattr(found, kind)) for kind in prediction.KINDS),
+        "+".join(found.kinds or ()) or _BLANK,
+    ]
+
+
+def _score_cell(score: float | None) -> Typed:
+    return _BLANK if score is None else Typed.of(score, f"{score:.4f}")

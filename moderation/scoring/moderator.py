@@ -2,12 +2,13 @@
 
 import threading
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from typing import get_args
 
 import numpy as np
+import torch
 
 from moderation.encoder.backbone import Backbone
 from moderation.encoder.forward import Encoder
@@ -19,10 +20,11 @@ from moderation.models.model import Model
 from moderation.models.store import ModelStore, Route
 from moderation.models.tasks import GENERAL
 from moderation.models.weights import load_model
-from moderation.prediction import Categorize, Mode, Prediction
+from moderation.phrases import listed
+from moderation.prediction import KINDS, Categorize, Mode, Prediction
 from moderation.progress import Progress, within
 from moderation.scoring.categories import categorised, depth_needed
-from moderation.scoring.decision import DIGITS, decide
+from moderation.scoring.decision import DIGITS, decide, harm_scores
 from moderation.scoring.inputs import CHUNK_ROWS, as_posts, chunks
 from moderation.scoring.repeats import RecentPredictions
 from moderation.scoring.state_cache import StateCache
@@ -42,6 +44,7 @@ class Run:
     categorize: Categorize = "flagged"
     mode: Mode = "default"
     states: StateCache | None = None
+    allow: Collection[str] = ()  # Kinds of harm that alone do not flag a post.
     earlier: RecentPredictions = field(default_factory=RecentPredictions)
     normalise: Callable[[str], str] = field(
         default_factory=lambda: lru_cache(CHUNK_ROWS)(normalise)
@@ -54,6 +57,9 @@ class Run:
             )
         if self.mode not in get_args(Mode):
             raise TactfulError(f"mode is {self.mode!r}. Use 'default', 'fast' or 'full'.")
+        for kind in self.allow:
+            if kind not in KINDS:
+                raise TactfulError(f"There is no kind of harm {kind!r}. Try {listed(KINDS)}.")
 
     def language_of(self, text: str) -> str:
         if self.language == languages.AUTO:
@@ -62,12 +68,20 @@ class Run:
 
     @property
     def general(self) -> Route:
-        """Its model also names every post's type and target."""
+        """Its model also names every post's kinds, type and target."""
         return self.store.route(GENERAL)
 
     @property
     def category_depth(self) -> int:
-        return 0 if self.categorize == "none" else depth_needed(self.general.card, self.mode)
+        is_needed = self.allow or self.categorize != "none"
+        return depth_needed(self.general.card, self.mode) if is_needed else 0
+
+    def ruling(self, plain: Prediction, described: Prediction) -> Prediction:
+        """The prediction as it was asked for: unflagged if it has only kinds that are allowed."""
+        found = plain if self.categorize == "none" else described
+        if described.has_only(self.allow):
+            return replace(found, flag=False, label=next(iter(found.probabilities or ())))
+        return found
 
 
 class Moderator:
@@ -92,10 +106,11 @@ class Moderator:
         language: str = languages.AUTO,
         categorize: Categorize = "flagged",
         mode: Mode = "default",
+        allow: Iterable[str] = (),
     ) -> list[Prediction]:
-        """One prediction for each text, in order. A lone string counts as one text."""
+        """One prediction for each text, in order. A lone string counts as one text, or one kind."""
         posts = list(as_posts(texts))  # A bad one is refused before any is scored.
-        return list(self.stream(posts, language, categorize=categorize, mode=mode))
+        return list(self.stream(posts, language, categorize=categorize, mode=mode, allow=allow))
 
     def stream(
         self,
@@ -106,10 +121,13 @@ class Moderator:
         categorize: Categorize = "flagged",
         mode: Mode = "default",
         store: ModelStore | None = None,
+        allow: Iterable[str] = (),
     ) -> Iterator[Prediction]:
         """Like `predict`, for more posts than fit in memory. `store` replaces the models in use."""
         store, done = store or self.refresh(), 0
-        run = Run(store, languages.resolve(language, store.languages), categorize, mode, states)
+        language = languages.resolve(language, store.languages)
+        allowed = (allow,) if isinstance(allow, str) else tuple(allow or ())
+        run = Run(store, language, categorize, mode, states, allowed)
         for chunk in chunks(as_posts(posts)):
             found = self.score(chunk, run, within(on_progress, done, len(chunk)))
             done += len(chunk)
@@ -129,7 +147,8 @@ class Moderator:
         windows = self._encode_by_model(routes, run, on_share)
         # Decide.
         new = {text: _prediction(windows[text], routes[text], language_of[text]) for text in routes}
-        new |= self._categorise(new, windows, routes, run, within(on_share, 1, 0))
+        described = self._categorise(new, windows, routes, run, within(on_share, 1, 0))
+        new |= {text: run.ruling(new[text], one) for text, one in described.items()}
         run.earlier.add(new)
         found |= new
         return [found[text] for text in texts]
@@ -177,7 +196,7 @@ class Moderator:
         for text, route in routes.items():
             by_encoder[_encoder_key(route.card)].append(text)
         for key, texts in by_encoder.items():
-            # The same pass goes deep enough for a type and a target, if its states can give them.
+            # The same pass goes deep enough to describe a post, if its states can serve for that.
             least = run.category_depth if key == _encoder_key(run.general.card) else 0
             depth = Depth(run.mode, least, least if run.categorize == "all" else 0)
             on_part = within(on_share, len(windows) / len(routes), len(texts) / len(routes))
@@ -193,18 +212,32 @@ class Moderator:
         run: Run,
         on_share: Progress,
     ) -> dict[str, Prediction]:
-        """The predictions that get a type and a target, with those."""
+        """The predictions that get kinds, a type and a target, with those."""
         general, always, least = run.general, run.categorize == "all", run.category_depth
-        wanted = {t: windows[t] for t, one in found.items() if least and (always or one.flag)}
+        wanted = {
+            text: (windows[text], *windows[text].others)
+            for text, one in found.items()
+            if least and (always or one.flag)
+        }
         # The heads for these fit only their own model's states.
         key = _encoder_key(general.card)
-        if others := [text for text in wanted if _encoder_key(routes[text].card) != key]:
-            worst, depth = [wanted[text].text for text in others], Depth("fast", always=least)
-            again = self.encode(worst, [general] * len(worst), on_share, run.states, depth)
-            wanted.update(zip(others, again, strict=True))
+        foreign = {text for text in wanted if _encoder_key(routes[text].card) != key}
+        parts = sorted({window.text for text in foreign for window in wanted[text]})
+        depth = Depth(run.mode, always=least)
+        again = (
+            self.encode(parts, [general] * len(parts), on_share, run.states, depth) if parts else []
+        )
+        states = {part: window.state for part, window in zip(parts, again, strict=True)}
+
+        def read(text: str, one: WorstWindow) -> tuple[float, torch.Tensor]:
+            score = harm_scores(one.probs[None]).item()
+            return score, states[one.text] if text in foreign else one.state
+
         return {
-            text: categorised(found[text], self.model(general.card), one.state, run.mode, always)
-            for text, one in wanted.items()
+            text: categorised(
+                found[text], self.model(general.card), [read(text, one) for one in of_text], always
+            )
+            for text, of_text in wanted.items()
         }
 
 

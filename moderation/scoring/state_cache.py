@@ -22,7 +22,7 @@ class StateCache(Protocol):
 
 
 class RecentStates:
-    """In memory, at up to 12 kB a window."""
+    """In memory, at up to 14 kB a window."""
 
     def __init__(self, most: int = 10_000) -> None:
         self._states: OrderedDict[bytes, torch.Tensor] = OrderedDict()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -21,8 +21,10 @@ class WorstWindow:
     """The most harmful window of a post, which answers for all of it."""
 
     text: str
-    state: torch.Tensor  # [layer, width], for the pooled layers that were read.
+    state: torch.Tensor  # [layer, width], for the pooled layers that it had to be read through.
     probs: np.ndarray
+    # Its other flagged windows. A threat may come long after the swearing that scores highest.
+    others: tuple[WorstWindow, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,18 @@ def worst_windows(
         for post, of_text in enumerate(encoder.backbone.windows(texts))
         for window in of_text
     ]
-    probs: dict[int, np.ndarray] = {}
+    answers: dict[int, tuple[np.ndarray, bool, int]] = {}  # Probabilities, flag and depth.
 
     def may_exit(numbers: list[int], so_far: torch.Tensor) -> np.ndarray:
         """For windows that share a classifier."""
         model, name = classifiers[windows[numbers[0]][0]]
-        classifier, gate = model.card.classifiers[name], model.gate(so_far)
-        logits = model.logits(name, so_far, [windows[number][1].text for number in numbers], gate)
-        found, final = early_probs(classifier, logits, depth.mode, gate)
-        probs.update(zip(numbers, found, strict=True))
-        flagged = decide(found, classifier.threshold).flags
-        return final & (logits.depth >= np.maximum(depth.always, flagged * depth.if_flagged))
+        classifier = model.card.classifiers[name]
+        logits = model.logits(name, so_far, [windows[number][1].text for number in numbers])
+        probs, needed = early_probs(classifier, logits, model.threat_odds(so_far), depth.mode)
+        flags = decide(probs, classifier.threshold).flags
+        wanted = np.maximum(needed, np.maximum(depth.always, flags * depth.if_flagged))
+        answers.update(zip(numbers, zip(probs, flags, wanted, strict=True), strict=True))
+        return (needed > 0) & (logits.depth >= wanted)
 
     def should_exit(numbers: list[int], so_far: torch.Tensor) -> list[bool]:
         by_classifier, done = defaultdict(list), np.zeros(len(numbers), dtype=bool)
@@ -71,14 +74,18 @@ def worst_windows(
         return done.tolist()
 
     rows, card = [window.tokens for _, window in windows], classifiers[0][0].card
-    worst: dict[int, tuple[tuple[float, int], WorstWindow]] = {}
+    read: dict[int, dict[int, WorstWindow]] = defaultdict(dict)
     done, total = 0, sum(map(len, rows))
     for batch, of_batch in cached_states(encoder, card, rows, states, should_exit):
         for number, state in zip(batch, of_batch, strict=True):
-            post, window = windows[number]
-            rank = probs[number][0], number
-            if post not in worst or rank < worst[post][0]:
-                worst[post] = rank, WorstWindow(window.text, state, probs[number])
+            (post, window), (probs, _, wanted) = windows[number], answers[number]
+            # A remembered state may go deeper, which must not change what is said of the post.
+            read[post][number] = WorstWindow(window.text, state[:wanted], probs)
             done += len(window.tokens)
         on_share(done / total)
-    return [worst[post][1] for post in range(len(texts))]
+
+    def worst_of(post: dict[int, WorstWindow]) -> WorstWindow:
+        first, *rest = sorted(post, key=lambda number: (post[number].probs[0], number))
+        return replace(post[first], others=tuple(post[one] for one in rest if answers[one][1]))
+
+    return [worst_of(read[post]) for post in range(len(texts))]

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from moderation.prediction import COLUMNS, REVIEW_COLUMNS
+from moderation.prediction import COLUMNS, KINDS, REVIEW_COLUMNS, SCORE_COLUMNS
 
 # What Tactful writes, also after a spreadsheet has saved it. Other columns may hold anything.
 _VALUES = {
     "pred_flag": re.compile("true|false", re.IGNORECASE),
-    "pred_score": re.compile(r"0(?:[.,]\d{1,4})?|1(?:[.,]0{1,4})?"),
+    **dict.fromkeys(SCORE_COLUMNS, re.compile(r"0(?:[.,]\d{1,4})?|1(?:[.,]0{1,4})?")),
     "pred_language": re.compile(r"[a-z][\w-]*"),
     "pred_status": re.compile("ok|empty|unreadable|waiting"),
     "pred_type": re.compile("TIN|UNT"),
     "pred_target": re.compile("IND|GRP|OTH"),
+    "pred_kinds": re.compile(rf"(?:(?:{'|'.join(KINDS)})\+?)+"),
 }
 _TELLING = {"pred_status", "pred_type", "pred_target", "pred_model"}
 _MODEL = re.compile(r"(?:english|multilingual|[a-z-]+-\d+)\b.*")
@@ -43,6 +44,8 @@ def earlier_answers(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> se
     # A few scores may all end in 0, which a spreadsheet drops.
     if scores and not has_our_decimals and (len(scores) > 3 or len(places) < 4):
         del places["pred_score"]
+    if "pred_kinds" not in places:  # Tactful writes these together, and other tools some alone.
+        places = {name: at for name, at in places.items() if name not in SCORE_COLUMNS[1:]}
     is_export = (
         bool(review_places(columns) or (telling and len(places) > 1))
         or (has_our_decimals and bool(held.keys() & {"pred_flag", "pred_language"}))
@@ -67,5 +70,5 @@ def kept_columns(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> dict[
 def review_places(columns: Sequence[str]) -> list[int]:
     """Where one of our exports has REVIEW_COLUMNS. Alone, `final_label` is the user's own name."""
     places = {name: at for at, name in enumerate(columns)}
-    ours = all(name in places for name in REVIEW_COLUMNS)
-    return [places[name] for name in REVIEW_COLUMNS] if ours else []
+    ours = all(name in places for name in REVIEW_COLUMNS[:-1])  # The last is safe to delete.
+    return [places[name] for name in REVIEW_COLUMNS if name in places] if ours else []

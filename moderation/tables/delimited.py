@@ -82,7 +82,7 @@ def read_delimited(
     faults = Faults(dialect.separator, sample, header)
     rows = faults.sifted(dialect.reader(lines, False), dialect.skip)
     if _is_guarded_export(sample):
-        table = to_table(map(remembering, rows), header)
+        table = to_table((row and remembering(row) for row in rows), header)
         table = replace(table, columns=tuple(map(unguarded, table.columns)))
     else:
         table = to_table(rows, header)

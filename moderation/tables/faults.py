@@ -9,7 +9,7 @@ from moderation.errors import TactfulError
 from moderation.phrases import counted
 from moderation.tables.columns import is_value
 from moderation.tables.layout import filled, find_layout, span
-from moderation.tables.table import Note, Row
+from moderation.tables.table import LEFT_OUT, Note, Row
 
 _GAP = re.compile(" {2,}")
 _CODE = re.compile(r"(?=.*\d)[\w.#-]{1,40}", re.ASCII)
@@ -66,6 +66,8 @@ class Faults:
                         yield one
             elif len(row) >= self._width or number <= self._start or self._keeps_short(row, end):
                 yield row
+            else:
+                yield LEFT_OUT
 
     def notes(self) -> list[Note]:
         short = f"Filled up {counted(self._short, 'short row')} with empty cells, from line"

@@ -1,16 +1,17 @@
 """Find the table in a grid of cells: its titles, its header, and empty rows and columns."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 
 from moderation import limits
 from moderation.errors import TactfulError
 from moderation.phrases import counted, listed
 from moderation.tables.columns import is_sentence, is_value, names_text, words_of
-from moderation.tables.table import Note, Row, Spool, Table
+from moderation.tables.table import LEFT_OUT, Note, Row, Spool, Table
 
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
@@ -99,7 +100,8 @@ def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[Note] = (
     layout = find_layout(sample, header)
     names = sample[layout.start] if layout.has_header else []
     body = _Body(keep_blanks=max(map(filled, sample[layout.start :])) == 1, width=span(names))
-    spool = Spool(body.rows(chain(sample[layout.start + layout.has_header :], grid)))
+    above = layout.start + layout.has_header
+    spool = Spool(body.rows(enumerate(chain(sample[above:], grid), above + 1)))
     if not spool.count:
         raise TactfulError("The file has column names but no rows. It needs a post on each row.")
     if body.width > limits.COLUMNS:
@@ -119,32 +121,37 @@ def to_table(grid: Iterable[Row], header: bool | None, notes: Sequence[Note] = (
         read = f"Read {listed(names, 4)} as column names, and not as a post."
         notes.append(Note(read, "--no-header"))
     columns = (*names[: body.width], *[""] * (body.width - len(names)))
-    return Table(columns, spool, tuple(notes))
+    return Table(columns, spool, tuple(notes), numbers=body.numbers)
 
 
 @dataclass
 class _Body:
-    """Passes rows on, and notes their width and the empty ones left out."""
+    """Passes rows on, and notes their width, their numbers and the empty ones left out."""
 
     keep_blanks: bool  # In a single column, an empty row is an empty post that holds its place.
     width: int
     blanks: int = 0
+    numbers: array[int] = field(default_factory=lambda: array("L"))
 
-    def rows(self, grid: Iterable[Row]) -> Iterator[Row]:
+    def rows(self, grid: Iterable[tuple[int, Row]]) -> Iterator[Row]:
         waiting: list[Row] = []
         empty: Row = []
         gap = 0
-        for row in grid:
+        for number, row in grid:
+            if row is LEFT_OUT:
+                continue
             if not (reach := span(row)):
                 gap += 1
                 if self.keep_blanks and gap <= limits.ROWS:
                     waiting.append(row if any(row) else empty)
                 continue
             if gap:
+                self.numbers.extend(range(number - len(waiting), number))
                 yield from waiting
                 self.blanks += 0 if self.keep_blanks else gap
                 waiting, gap = [], 0
             self.width = max(self.width, reach)
+            self.numbers.append(number)
             yield row
 
 

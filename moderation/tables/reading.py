@@ -1,6 +1,7 @@
 """The one way in for users' files."""
 
 import json
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -69,6 +70,7 @@ def _read(path: Path, options: ReadOptions) -> Table:
 
 def _read_json_lines(lines: Lines) -> Table:
     places: dict[str, int] = {}
+    numbers = array("L")
 
     def rows() -> Iterator[Row]:
         cells = gaps = 0
@@ -92,12 +94,13 @@ def _read_json_lines(lines: Lines) -> Table:
                     f"By line {number:,} the file has {len(row):,} different keys, and each line "
                     "only a few of them. Give the lines the same keys."
                 )
+            numbers.append(number)
             yield row
 
     spool = Spool(rows())
     if not places:
         raise TactfulError("The file is empty. It needs a post on each row.")
-    return Table(tuple(places), spool)
+    return Table(tuple(places), spool, numbers=numbers)
 
 
 def _json_record(line: str, number: int) -> dict[str, object]:

@@ -32,6 +32,7 @@ class Absent(str):
     """The empty cell of a key that a JSON line does not have."""
 
 
+LEFT_OUT: Row = []  # Stands for a line that is no row, so that later rows keep their numbers.
 ABSENT = Absent()  # Shared, so that a gap takes next to no time or space.
 
 
@@ -78,6 +79,8 @@ class Table:
     spool: Spool
     notes: tuple[Note, ...] = ()
     sheets: tuple[str, ...] = ()  # A workbook's sheets that hold anything, the one read first.
+    # Each row's number in a spreadsheet, which counts the header, titles and empty rows too.
+    numbers: Sequence[int] = range(1, limits.ROWS + 1)
 
     def __len__(self) -> int:
         return self.spool.count

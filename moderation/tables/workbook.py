@@ -122,7 +122,8 @@ def _with_one_header(book: Workbook, sheet: str, rows: Iterator[Row]) -> Iterato
         sample = [row + [""] * (width - len(row)) for row in sample]
         top, bottom = _header_rows(sample, layout.start, book.merges(sheet, len(sample)))
         columns = zip(*sample[top : bottom + 1], strict=False)
-        sample[top : bottom + 1] = [[_lowest_name(cells) for cells in columns]]
+        names = [_lowest_name(cells) for cells in columns]
+        sample[top : bottom + 1] = [*([] for _ in range(top, bottom)), names]
     return chain(sample, rows)
 
 

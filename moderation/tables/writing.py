@@ -12,6 +12,7 @@ import xlsxwriter
 
 from moderation.errors import TactfulError
 from moderation.files import replacing
+from moderation.prediction import SCORE_COLUMNS
 from moderation.tables.guard import guarded, original
 from moderation.tables.table import Absent, Table, Typed, distinct
 
@@ -104,7 +105,7 @@ def _write_workbook(table: Table, path: Path) -> None:
 
         for place, name in enumerate(table.columns):
             write_text(0, place, name, bold)
-        numeric = [name == "pred_score" for name in table.columns]  # So that it sorts by size.
+        numeric = [name in SCORE_COLUMNS for name in table.columns]  # So that it sorts by size.
         for row, cells in enumerate(table, 1):
             for place, cell in enumerate(cells):
                 if numeric[place] and isinstance(cell, Typed) and cell:

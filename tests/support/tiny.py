@@ -11,16 +11,18 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from moderation.encoder.backbone import Backbone
 from moderation.encoder.spec import BackboneSpec
-from moderation.models.tasks import TARGET, TYPE
+from moderation.models.tasks import KIND_TASKS, TARGET, TYPE
 from training.corpora.public import Corpus, Source
 from training.corpora.splits import train_and_dev
+from training.corpora.written import Written
 from training.fitting.exits import ExitPolicy
 from training.fitting.finetune import Example, Schedule
 from training.papers.teachers import Distillation
 from training.shipped import mixtures
 from training.shipped.build import Reproduction
+from training.shipped.held_out import HeldOut
 from training.shipped.measuring import measure
-from training.shipped.recipes import RECIPES, Round
+from training.shipped.recipes import RECIPES
 from training.shipped.schemes import AGGRESSION
 
 KIND = [
@@ -72,7 +74,12 @@ DISTILLATIONS = (
     Distillation(TYPE, TYPES, TYPES, SOFT_TYPES, taught=False),
     Distillation(TARGET, TARGETS, TARGETS, SOFT_TYPES, taught=True),
 )
-EXIT_POLICIES = {"default": ExitPolicy(3.0, -2, -1), "fast": ExitPolicy(1.0, -2, -2, last=-2)}
+EXIT_POLICIES = {
+    "default": ExitPolicy(3.0, -2, -1, 0.01, 0.02),
+    "fast": ExitPolicy(0.5, -2, -2, 0.2, 0.1),
+}
+# By word: its kind of harm, its type and its target.
+MEANINGS = {"idiot": ("insult", 0, 0), "moron": ("swearing", 1, 1), SLY: ("threat", 0, 2)}
 
 
 def make_backbone(folder: Path) -> BackboneSpec:
@@ -148,32 +155,75 @@ def make_corpora(root: Path):
             (root / corpus.folder / source.path).write_text("\n".join(lines))
 
 
+def _marked(count, seed):
+    """Sentences with the word of MEANINGS that each has, if any."""
+    marks = {"": [], " ": [], **{word: [word] for word in MEANINGS}}
+    return [(text, word.strip()) for text, word in sentences(count, marks, seed, lengths=(1, 3, 8))]
+
+
+def _described(number, text, word):
+    """No word stands for hate or for a sexual remark, so a few posts have those at random."""
+    kind, type_, target = MEANINGS[word]
+    kinds = {kind, {0: "hate", 1: "sexual"}.get(number % 23)}
+    labels = {task: int(name in kinds) for name, task in KIND_TASKS.items()}
+    return {task: (label, 0.3) for task, label in (labels | {TYPE: type_, TARGET: target}).items()}
+
+
 def _tiny_recipe(recipe):
     """The shipped recipe, with its corpora swapped for ours."""
     corpus = THREE_WAY if recipe.name == "bn" else BINARY
     codes = AGGRESSION.task.labels if corpus is THREE_WAY else ["NOT", "OFF"]
+    describes, threat = bool(recipe.category_tests), KIND_TASKS["threat"]
+
+    def lesson(label, text):
+        return dict.fromkeys(recipe.tasks, (label, 1.0)) | {threat: (int(SLY in text), 0.3)}
 
     def mixture(root):
-        posts = train_and_dev(root, corpus)[0]
-        examples = [
-            Example(p.text, task, codes.index(p.label)) for p in posts for task in recipe.tasks
+        rows = [
+            (p.text, lesson(codes.index(p.label), p.text)) for p in train_and_dev(root, corpus)[0]
         ]
-        return [mixtures.Part(corpus, examples)]
+        for number, (text, word) in enumerate(_marked(400, 1) * describes):
+            rows.append(
+                (
+                    text,
+                    lesson(int(bool(word)), text)
+                    | (_described(number, text, word) if word else {}),
+                )
+            )
+        return [mixtures.Part(corpus, [mixtures.example_of(*row) for row in rows])]
+
+    def held_out(root):
+        rows = _marked(300, 2)
+        hard = [
+            Written(
+                text, "xx", "OFF" if word else "NOT", text, frozenset(MEANINGS.get(word, ())[:1])
+            )
+            for text, word in rows
+        ]
+        descriptions = [
+            Example(text, task, label)
+            for number, (text, word) in enumerate(rows * describes)
+            if word
+            for task, (label, _) in _described(number, text, word).items()
+        ]
+        return HeldOut(hard, descriptions)
 
     classifiers = {
         language: replace(
             one,
             corpora=(corpus,),
-            tests=(corpus,) * bool(one.tests),
+            tests=tuple((code, corpus) for code, _ in one.tests[-1:]),
             policies=one.policies and EXIT_POLICIES,
         )
         for language, one in recipe.classifiers.items()
     }
-    schedule = Schedule(epochs=6 // len(recipe.tasks), rate=3e-3, head_rate=2e-2)
-    rounds = (Round(mixture, schedule),) * len(recipe.rounds)
-    categories = DISTILLATIONS if recipe.categories else ()
     return replace(
-        recipe, rounds=rounds, classifiers=classifiers, categories=categories, identities=False
+        recipe,
+        mixture=mixture,
+        held_out=held_out,
+        schedule=Schedule(epochs=6, rate=3e-3, head_rate=2e-2),
+        classifiers=classifiers,
+        category_tests=((TYPE, TYPES), (TARGET, TARGETS)) * describes,
     )
 
 
@@ -187,7 +237,7 @@ def quiet(*report):
 def make_models(folder: Path) -> Path:
     backbone = Backbone(make_backbone(folder / "backbone"))
     make_corpora(folder / "corpora")
-    root, models, teachers = folder / "corpora", folder / "models", [backbone.spec.repository]
-    Reproduction(root, models, folder / "work", backbone, quiet, teachers).build(TINY_RECIPES)
+    root, models = folder / "corpora", folder / "models"
+    Reproduction(root, models, folder / "work", backbone, quiet).build(TINY_RECIPES)
     measure(root, models, TINY_RECIPES, quiet)
     return folder / "models"

@@ -36,6 +36,7 @@ class LabelledPost:
     typical: bool = True  # False if it was picked for labelling because of what it says.
     # If the model in use has learned from it: that model's score and flag had it not.
     held_out: tuple[float, bool] | None = None
+    number: int = 0  # Of its row in the user's spreadsheet.
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def to_dataset(
     labels, mapping = _classes(counts, harmful_labels(counts, offensive, harmless))
     left_out: Counter[str] = Counter()
     copies = defaultdict(list)
-    for number, (post, row) in enumerate(zip(posts(table, text_at), table, strict=True), 1):
+    for at, (post, row) in enumerate(zip(posts(table, text_at), table, strict=True), 1):
         if not (label := tidy(row[label_at])):
             left_out["without a label"] += 1
         elif not (text := normalise(post)):
@@ -104,7 +105,8 @@ def to_dataset(
         elif is_ruined(text):
             left_out["with text ruined into ????"] += 1
         else:
-            copies[row_key(text)].append(LabelledPost(number, text, mapping[label]))
+            one = LabelledPost(at, text, mapping[label], number=table.numbers[at - 1])
+            copies[row_key(text)].append(one)
 
     kept = []
     for same in copies.values():

@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import Path
 
 import regex
 
-from moderation.models.store import ROWS_FILE, ModelStore
+from moderation.models.store import ROWS_FILE
 from moderation.text.normalising import without_placeholders
 
 _SIZE = 6
@@ -22,8 +23,8 @@ def rows_bytes(keys: Iterable[bytes]) -> bytes:
     return b"".join(sorted(set(keys)))
 
 
-def seen_by(store: ModelStore, name: str) -> set[bytes]:
-    """Empty for an imported model, since exports leave the hashes out."""
-    path = store.folders[name] / ROWS_FILE
+def seen_in(folder: Path) -> set[bytes]:
+    """By the model in a folder. Empty for an imported one, since exports leave the hashes out."""
+    path = folder / ROWS_FILE
     data = path.read_bytes() if path.exists() else b""
     return {data[at : at + _SIZE] for at in range(0, len(data), _SIZE)}

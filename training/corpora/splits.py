@@ -5,6 +5,7 @@ Test splits are read only for reporting.
 
 import csv
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 
 from moderation.errors import TactfulError
@@ -16,20 +17,24 @@ def read(root: Path, corpus: Corpus, source: Source) -> list[Post]:
     """The posts of one file, with their text as released."""
     path = root / corpus.folder / source.path
     # A row without a second cell is the Danish training file's one malformed line.
-    rows = [row for row in _rows(path, source.quoted)[1:] if len(row) > 1]
+    header, *rows = (row for row in _rows(path, source.quoted) if len(row) > 1)
     if source.labels:
         label_rows = _rows(root / corpus.folder / source.labels, delimiter=",")
         labels = {row[0]: row[1] for row in label_rows if len(row) > 1}
         posts = [Post(row[1], labels[row[0]]) for row in rows if row[0] in labels]
     else:
         at = source.label_column
-        posts = [Post(row[1], row[at]) for row in rows if len(row) > at and row[at] != "NULL"]
+        posts = [
+            Post(row[1], row[at], dict(zip(header, row, strict=False)))
+            for row in rows
+            if len(row) > at and row[at] != "NULL"
+        ]
     if source.rows not in (None, len(posts)):
         raise TactfulError(
             f"{path} has {len(posts):,} labelled rows, but its release has {source.rows:,}. "
             "Use the makers' file unchanged."
         )
-    return posts
+    return [post for post in posts if source.language in (None, post.cells.get("language"))]
 
 
 def test_posts(root: Path, corpus: Corpus) -> list[Post]:
@@ -49,7 +54,7 @@ def train_and_dev(root: Path, corpus: Corpus) -> tuple[list[Post], list[Post]]:
 
 
 def _shuffled(posts: list[Post]) -> list[Post]:
-    normalised = (Post(normalise(post.text), post.label) for post in posts)
+    normalised = (replace(post, text=normalise(post.text)) for post in posts)
     kept = (post for post in normalised if post.text)
     return sorted(kept, key=lambda post: hashlib.sha256(post.text.encode()).digest())
 

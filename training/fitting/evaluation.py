@@ -66,6 +66,7 @@ def evaluate(
     states: StateCache | None = None,
     harmless: Sequence[str] = (),
     store: ModelStore | None = None,
+    allow: Sequence[str] = (),
 ) -> Evaluation:
     """Judge class by class if the harmful labels are the model's own kinds, else by the flag."""
     labels = [tidy(label) for label in labels]
@@ -89,7 +90,7 @@ def evaluate(
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     # Unlabelled rows go through as empty ones, which cost nothing and keep progress true.
     wanted = (post if label else "" for post, label in zip(posts, labels, strict=True))
-    answers = moderator.stream(wanted, language, on_progress, states, "none", mode, store)
+    answers = moderator.stream(wanted, language, on_progress, states, "none", mode, store, allow)
     for label, answer in zip(labels, answers, strict=True):
         if answer.label is not None:
             counts[

@@ -1,94 +1,81 @@
 """Fit the early exits: at each layer, an estimate of the final answer, and when to trust it.
 
-They learn from that answer and not from labels, on rows that fine-tuning has not seen.
+They learn from that answer and not from labels, on rows that fine-tuning has not seen. Meaning
+arrives late in the encoder, so bounds that suit tweets would clear calm threats. Hard cases and
+threats therefore each have a say in them.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
 
-from moderation.models.cards import Calibration, Classifier, Exit
+from moderation.models.cards import Calibration, Exit
 from moderation.models.logits import Logits
 from moderation.prediction import Mode
 from moderation.scoring.decision import decide
-from moderation.scoring.exits import early_probs
 from training.fitting.calibration import fit_blend
-from training.fitting.evaluation import confusion, f1_by_class
-
-_MARGIN_STEP = 0.1
 
 
 @dataclass(frozen=True)
 class ExitPolicy:
     """When a mode lets a post exit. Places count pooled layers from the end: -1 is the last."""
 
-    margin: float  # From the threshold, in multiples of the estimate's usual error.
+    margin: float  # From the threshold, in multiples of the estimate's usual error on real posts.
     first: int  # The first layer that may clear a post.
-    first_flag: int  # The first that may flag one. Type and target are read here too.
-    last: int = -1  # It answers for whatever is left.
-    # The margin widens until the flags reach this macro-F1 against the whole model's. Where harm is
-    # rare, the same few changed flags cost more.
-    agreement: float = 0.0
+    first_flag: int  # The first that may flag one. Its kinds are read no earlier.
+    hard_lost: float  # The most that one layer may get wrong, of the hard cases of either answer.
+    threats_passed: float  # The share of threats that the threat head alone may let through.
 
 
 EXIT_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(1.8, first=-6, first_flag=-3, agreement=0.99),
-    "fast": ExitPolicy(0.7, first=-6, first_flag=-5, last=-4),
+    "default": ExitPolicy(1.8, first=-7, first_flag=-2, hard_lost=0.01, threats_passed=0.02),
+    "fast": ExitPolicy(0.5, first=-7, first_flag=-4, hard_lost=0.2, threats_passed=0.1),
 }
 # The lowest layers know only the words of the languages that they were tuned on.
 UNSEEN_LANGUAGE_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(2.0, first=-3, first_flag=-3),
-    "fast": ExitPolicy(1.2, first=-4, first_flag=-4, last=-2),
+    "default": ExitPolicy(2.0, first=-4, first_flag=-2, hard_lost=0.01, threats_passed=0.02),
+    "fast": ExitPolicy(0.8, first=-5, first_flag=-4, hard_lost=0.2, threats_passed=0.1),
 }
 
 
+@dataclass(frozen=True)
+class HardCases:
+    logits: Logits
+    threat_odds: np.ndarray  # [row, layer], of the threats among them or beside them.
+
+
 def fit_exits(
-    logits: Logits, whole: Calibration, policies: Mapping[Mode, ExitPolicy]
+    logits: Logits, hard: HardCases, whole: Calibration, policies: Mapping[Mode, ExitPolicy]
 ) -> tuple[Exit, ...]:
-    final, estimates = logits.probs(whole), []
+    """`logits` are those of real posts."""
+    final, exits = logits.probs(whole), []
+    is_flagged = decide(hard.logits.probs(whole), whole.threshold).flags
     for depth in range(1, logits.depth):
-        sources = logits.sources(slice(depth))
-        blend = fit_blend(sources, final, [0.0] * (depth + 1), strength=0.3)
+        blend = fit_blend(logits.sources(slice(depth)), final, [0.0] * (depth + 1), strength=0.3)
         *weights, of_ngrams = blend.weights
         calibration = Calibration(tuple(weights), of_ngrams, blend.offsets, whole.threshold)
-        estimates.append((calibration, np.std(_odds(blend.probs(sources)) - _odds(final))))
-
-    def agreement(mode: Mode, policy: ExitPolicy) -> float:
-        classifier = Classifier("", (), "", whole, exits=_exits(estimates, {mode: policy}))
-        early, _ = early_probs(classifier, logits, mode)
-        ours, theirs = (decide(probs, whole.threshold).flags for probs in (early, final))
-        return 1.0 if (ours == theirs).all() else f1_by_class(confusion(theirs, ours, 2)).mean()
-
-    settled = {}
-    for mode, policy in policies.items():
-        while policy.agreement and agreement(mode, policy) < policy.agreement:
-            policy = replace(policy, margin=policy.margin + _MARGIN_STEP)
-        settled[mode] = policy
-    return _exits(estimates, settled)
-
-
-def _exits(
-    estimates: Sequence[tuple[Calibration, float]], policies: Mapping[Mode, ExitPolicy]
-) -> tuple[Exit, ...]:
-    """From each early layer's estimate and its usual error."""
-    exits = []
-    for place, (calibration, error) in enumerate(estimates, -len(estimates) - 1):
-        bounds, threshold = {}, logit(calibration.threshold)
+        error = np.std(_odds(logits.probs(calibration)) - _odds(final))
+        of_hard, place = _odds(hard.logits.probs(calibration)), depth - 1 - logits.depth
+        bounds, threat_bounds = {}, {}
         for mode, policy in policies.items():
-            low, high = expit(threshold + policy.margin * error * np.array([-1, 1]))
-            if place == policy.last:
-                bounds[mode] = 1.0, 0.0
-            elif policy.first <= place < policy.last:
-                bounds[mode] = round(low, 4), round(high, 4) if place >= policy.first_flag else 1.0
+            if place < policy.first:
+                continue
+            low, high = logit(whole.threshold) + policy.margin * error * np.array([-1, 1])
+            low = min(low, np.quantile(of_hard[is_flagged], policy.hard_lost))
+            high = max(high, np.quantile(of_hard[~is_flagged], 1 - policy.hard_lost))
+            high = high if place >= policy.first_flag else np.inf
+            bounds[mode] = round(float(expit(low)), 4), round(float(expit(high)), 4)
+            threat_odds = np.quantile(hard.threat_odds[:, depth - 1], policy.threats_passed)
+            threat_bounds[mode] = round(float(threat_odds), 4)
         if bounds:
-            exits.append(Exit(calibration, bounds))
+            exits.append(Exit(calibration, bounds, threat_bounds))
     return tuple(exits)
 
 
 def category_depths(pooled: int) -> dict[Mode, int]:
-    """How many pooled layers each mode with exits reads for a type and a target."""
+    """The fewest pooled layers that each mode with exits reads to describe a post."""
     return {mode: max(1, pooled + 1 + one.first_flag) for mode, one in EXIT_POLICIES.items()}
 
 

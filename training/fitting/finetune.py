@@ -7,6 +7,7 @@ answered early.
 import hashlib
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,11 +69,8 @@ class Schedule:
     head_rate: float = 1e-3
     batch_size: int = 16
     seed: int = 0
-    early_weights: tuple[float, ...] = (
-        0.2,
-        0.2,
-        0.2,
-    )  # Of the losses just before the last layer's.
+    # Of the losses just before the last layer's.
+    early_weights: tuple[float, ...] = (0.2, 0.2, 0.2)
     distilled: float = 0.0  # The share of the early layers' target that is the last one's answer.
     plain: bool = False  # As papers do it: shuffled batches, raw states and no weight decay.
 
@@ -140,7 +138,8 @@ class Trainer:
         self._batches = _batches(lengths, schedule)
         self.done, self.total = 0, len(self._batches)
         self._piece = schedule.batch_size  # As many rows as the GPU has memory for.
-        self._adapter = {name: learnable(tensor) for name, tensor in start.adapter.items()}
+        # A checkpoint goes by order, and weights that were read from a file come in any.
+        self._adapter = {name: learnable(start.adapter[name]) for name in sorted(start.adapter)}
         self._heads = {
             t: Probe(learnable(h.weight), learnable(h.bias)) for t, h in start.heads.items()
         }
@@ -252,13 +251,17 @@ def _losses(
     states: torch.Tensor, heads: Mapping[Task, Probe], batch: Sequence[Example], distilled: float
 ) -> torch.Tensor:
     """The mean loss at each layer, with every row judged by its own heads."""
-    total = states.new_zeros(states.shape[1])
-    for state, example in zip(states, batch, strict=True):
+    by_task: dict[Task, list[tuple[int, Example]]] = defaultdict(list)
+    for row, example in enumerate(batch):
         for asked in (example, *example.also):
-            log_probs = heads[asked.task](state[None])[0].log_softmax(1)
-            target = state.new_tensor(asked.probs).repeat(len(log_probs), 1)
-            target[:-1] += distilled * (log_probs[-1].detach().exp() - target[:-1])
-            total = total - asked.weight * (target * log_probs).sum(1)
+            by_task[asked.task].append((row, asked))
+    total = states.new_zeros(states.shape[1])
+    for task, taught in by_task.items():
+        log_probs = heads[task](states[[row for row, _ in taught]]).log_softmax(2)
+        target = states.new_tensor([[one.probs] for _, one in taught]).repeat(1, len(total), 1)
+        target[:, :-1] += distilled * (log_probs[:, -1:].detach().exp() - target[:, :-1])
+        weights = states.new_tensor([one.weight for _, one in taught])
+        total = total - weights @ (target * log_probs).sum(2)
     return total / len(batch)
 
 

@@ -18,6 +18,7 @@ from moderation.encoder.forward import Adapter, Linear, Rows, add_lora
 from moderation.encoder.hardware import Hardware
 from moderation.encoder.int8 import Int8Linear
 from moderation.errors import TactfulError
+from moderation.text.normalising import normalise
 from training.corpora.written import everyday_sentences
 from training.fitting.finetune import lora_pair
 
@@ -92,7 +93,7 @@ class HubEncoder:
             one.register_forward_pre_hook(lambda module, given: inputs[module].append(given[0]))
             for one in linears.values()
         ]
-        texts = [post.text for _, post in everyday_sentences()]
+        texts = [normalise(one.text) for one in everyday_sentences()]
         sample = self.tokens(texts[:: len(texts) // _SAMPLE_ROWS])
         shortest = sorted(map(len, sample))[len(sample) // 4]
         states = self([row[:shortest] for row in sample if len(row) >= shortest], {})

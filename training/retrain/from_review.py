@@ -19,7 +19,7 @@ from moderation.tables.table import Spool, Table
 from moderation.text import languages
 from moderation.text.normalising import normalise
 from training.corpora.dataset import MOST_POSTS, Dataset, to_dataset
-from training.corpora.seen_rows import row_key, seen_by
+from training.corpora.seen_rows import row_key, seen_in
 from training.retrain.outcome import Outcome
 from training.retrain.run import Plan
 
@@ -60,7 +60,7 @@ def training_from(batch: Batch, language: str, store: ModelStore) -> ReviewTrain
     cells = [[post.text, post.decision.label or ""] for post in decided]
     harmful = sorted({post.decision.label or "" for post in decided if post.decision.harmful})
     harmless = sorted({label for _, label in cells} - set(harmful))
-    table = Table(("text", "label"), Spool(cells))
+    table = Table(("text", "label"), Spool(cells), numbers=[post.number for post in decided])
     dataset = to_dataset(table, 0, 1, harmful, harmless, batch.details().name)
     rows = [decided[post.row - 1].row for post in dataset.posts]
     dataset = replace(
@@ -110,7 +110,7 @@ def _start(store: ModelStore, name: str, keys: set[bytes]) -> str:
         passed.add(name)
         parent = store.card(name).parent
         if (
-            len(keys & seen_by(store, name)) > len(keys) / 10
+            len(keys & seen_in(store.folders[name])) > len(keys) / 10
             and parent
             and parent.name in store.cards
         ):

@@ -42,6 +42,7 @@ def packed(
         data=(DataCredit("A user's labelled posts", "Its maker's own", "the maker's", posts),),
         classifiers={language: classifier},
         categories={},
+        learned={},
     )
     merged = merge(candidate.base, candidate.fit.learned(), blend)
     head = Head(classifier.task, layers, merged.head)

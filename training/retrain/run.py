@@ -18,7 +18,7 @@ from moderation.scoring.state_cache import RecentStates, StateCache
 from moderation.scoring.windows import WorstWindow
 from moderation.text import languages
 from training.corpora.dataset import FEWEST_OF_A_CLASS, Dataset
-from training.corpora.seen_rows import row_key, rows_bytes, seen_by
+from training.corpora.seen_rows import row_key, rows_bytes, seen_in
 from training.retrain import candidates
 from training.retrain.candidates import Candidate, Examples
 from training.retrain.checking import Checked, Checker
@@ -128,7 +128,8 @@ class _Retraining:
         measured = replace(chosen.card.classifiers[plan.language], measurements=(verdict.new,))
         return Outcome(
             replace(chosen.card, classifiers={plan.language: measured}),
-            chosen.files | {ROWS_FILE: rows_bytes([*self._keys, *seen_by(self._store, start)])},
+            chosen.files
+            | {ROWS_FILE: rows_bytes([*self._keys, *seen_in(self._store.folders[start])])},
             dataset,
             self._current.card.name,
             verdict,
@@ -157,7 +158,7 @@ class _Retraining:
         return [self._dataset.posts[row].text for row in rows]
 
     def _unseen_by(self, name: str) -> np.ndarray:
-        seen = seen_by(self._store, name)
+        seen = seen_in(self._store.folders[name])
         return np.array([key not in seen for key in self._keys])
 
     def _answers_now(self, on_share: Progress) -> Answers:

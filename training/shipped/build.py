@@ -1,183 +1,142 @@
-"""Build the shipped models from the corpora: fine-tune, then calibrate on dev rows."""
+"""Build the shipped models from the corpora: fine-tune, then calibrate on held-out rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
-from typing import get_args
-
-import torch
-from safetensors.torch import load_file, save_file
 
 from moderation.encoder.backbone import Backbone
 from moderation.encoder.forward import ActivationStats, Encoder
 from moderation.encoder.hardware import best_hardware
-from moderation.files import replacing
 from moderation.models.cards import FORMAT, Category, Classifier, ModelCard, Parent
 from moderation.models.heads import Head
+from moderation.models.model import Model
 from moderation.models.ngrams import NGRAM_VERSION
-from moderation.models.store import ADAPTER_FILE, HEADS_FILE, ROWS_FILE, with_hashes, write_model
-from moderation.models.tasks import GATE, Task, lift_of
-from moderation.models.weights import adapter_bytes, heads_bytes
-from moderation.prediction import Mode
+from moderation.models.store import (
+    ADAPTER_FILE,
+    HEADS_FILE,
+    ROWS_FILE,
+    read_card,
+    with_hashes,
+    write_model,
+)
+from moderation.models.tasks import ANY_THREAT, DESCRIPTIONS, KIND_TASKS
+from moderation.models.weights import adapter_bytes, heads_bytes, load_model
+from moderation.phrases import counted
 from moderation.progress import Report
 from moderation.text.normalising import NORMALISER_VERSION
-from training.corpora import splits, written
-from training.corpora.seen_rows import row_key, rows_bytes
-from training.fitting.activations import measure_activations
+from training.corpora import splits
+from training.corpora.seen_rows import row_key, rows_bytes, seen_in
 from training.fitting.exits import category_depths
-from training.fitting.finetune import (
-    RANK,
-    Network,
-    Step,
-    averaged,
-    finetune,
-    new_adapter,
-    new_probe,
-)
-from training.papers.teachers import TEACHERS, Teachers
+from training.fitting.finetune import RANK, Network, Step, finetune
 from training.shipped import mixtures
-from training.shipped.categories import CategoryData, category_data, fit_category, joined
-from training.shipped.classifiers import fit_classifier, language_ngrams
-from training.shipped.identities import gate, lift
+from training.shipped.categories import fit_description
+from training.shipped.classifiers import ClassifierFitter
+from training.shipped.held_out import HeldOut
+from training.shipped.mixtures import Part
 from training.shipped.pooled_states import PooledStates
 from training.shipped.recipes import Recipe
-from training.shipped.schemes import OFFENCE
-
-_ACTIVATION_ROWS = 12  # From each corpus.
-type _Categories = dict[Task, CategoryData]
-
-
-@dataclass(frozen=True)
-class _Built:
-    network: Network
-    card: ModelCard
-    seen: set[bytes]
+from training.shipped.start import starting_point
 
 
 class Reproduction:
     """What takes long is kept in `work`, so a run that is started again skips it."""
 
     def __init__(
-        self,
-        root: Path,
-        output: Path,
-        work: Path,
-        backbone: Backbone,
-        report: Report,
-        teachers: Sequence[str] = TEACHERS,
+        self, root: Path, output: Path, work: Path, backbone: Backbone, report: Report
     ) -> None:
         self._root, self._output, self._work = root, output, work
-        self._backbone, self._report = backbone, report
-        self._hardware, self._teachers = best_hardware(), Teachers(teachers, work, report)
+        self._backbone, self._report, self._hardware = backbone, report, best_hardware()
         self._splits = cache(partial(splits.train_and_dev, root))
-        self._mixture = cache(lambda one: one.mixture(root))
 
     def build(self, recipes: Sequence[Recipe]) -> None:
+        """A parent must come before its children, or be in the output folder already."""
         self._work.mkdir(parents=True, exist_ok=True)
-        stats = self._activation_stats(recipes)
-        built: dict[str, _Built] = {}
         for recipe in recipes:
-            parent = built[recipe.parent] if recipe.parent else None
-            categories = {
-                one.task: category_data(self._root, one, self._teachers)
-                for one in recipe.categories
-            }
-            networks = [self._start(recipe, parent)]
-            for number in range(len(recipe.rounds)):
-                networks.append(self._train(recipe, number, networks[-1], categories, stats))
-            # It has the first round's heads. Those for type and target only shaped the adapter.
-            network = averaged(networks[1:])
-            built[recipe.name] = self._finish(recipe, parent, network, categories, stats)
-
-    def _activation_stats(self, recipes: Sequence[Recipe]) -> ActivationStats:
-        path = self._work / "ranges.safetensors"
-        if not path.exists():
-            # A non-commercial corpus feeds nothing that other models share.
-            classifiers = [one for r in recipes if r.commercial for one in r.classifiers.values()]
-            used = dict.fromkeys(corpus for one in classifiers for corpus in one.corpora)
-            texts = [post.text for one in used for post in self._splits(one)[0][:_ACTIVATION_ROWS]]
-            with replacing(path) as unfinished:
-                save_file(dict(measure_activations(self._backbone, texts)), unfinished)
-        return load_file(path)
-
-    def _start(self, recipe: Recipe, parent: _Built | None) -> Network:
-        """The parent's encoder, with its head too wherever the number of classes allows."""
-        heads = {
-            task: parent.network.heads[OFFENCE.task]
-            if parent and len(task.labels) == 2
-            else new_probe(self._backbone, task)
-            for task in recipe.tasks
-        }
-        if parent:
-            return Network(parent.network.adapter, heads)
-        return Network(new_adapter(self._backbone, recipe.rounds[0].schedule.seed), heads)
+            folder = self._output / recipe.parent if recipe.parent else None
+            parent = load_model(read_card(folder), folder) if folder else None
+            parts = recipe.mixture(self._root)
+            self._finish(recipe, parent, parts, *self._train(recipe, parent, parts))
 
     def _train(
-        self,
-        recipe: Recipe,
-        number: int,
-        start: Network,
-        categories: _Categories,
-        stats: ActivationStats,
-    ) -> Network:
-        this = recipe.rounds[number]
-        examples = [example for part in self._mixture(this) for example in part.examples]
-        if this is recipe.rounds[-1]:
-            examples = joined(examples, [*one.examples for one in categories.values()])
-            heads = {task: new_probe(self._backbone, task) for task in categories}
-            start = replace(start, heads={**start.heads, **heads})
-
+        self, recipe: Recipe, parent: Model | None, parts: Sequence[Part]
+    ) -> tuple[Network, ActivationStats]:
         def on_step(step: Step) -> None:
-            self._report(f"Training {recipe.name}, round {number + 1}", step.number, step.total)
+            self._report(f"Training {recipe.name}", step.number, step.total)
 
-        backbone, hardware = self._backbone, self._hardware
-        return finetune(
-            backbone, hardware, stats, start, examples, this.schedule, self._work, on_step
-        )
+        examples = [example for part in parts for example in part.examples]
+        backbone, work = self._backbone, self._work
+        start, stats = starting_point(backbone, recipe, parent, examples, work)
+        hardware, schedule = self._hardware, recipe.schedule
+        return finetune(backbone, hardware, stats, start, examples, schedule, work, on_step), stats
 
     def _finish(
         self,
         recipe: Recipe,
-        parent: _Built | None,
+        parent: Model | None,
+        parts: Sequence[Part],
         network: Network,
-        categories: _Categories,
         stats: ActivationStats,
-    ) -> _Built:
+    ) -> None:
         encoder = Encoder(self._backbone, self._hardware, network.adapter, stats)
         states = PooledStates(encoder, network.digest(), self._work, self._report)
+        held_out = recipe.held_out(self._root)
+        written = [one for part in parts for one in part.sentences]
+        fitter = ClassifierFitter(network.heads, states, self._splits, written, held_out.hard)
         classifiers, ngrams = {}, {}
         for language, one in recipe.classifiers.items():
-            probe = network.heads[one.scheme.task]
-            classifiers[language] = fit_classifier(language, one, probe, self._splits, states)
+            classifiers[language] = fitter.classifier(language, one)
             if one.ngrams:  # With their weight settled, they can learn from the dev rows too.
-                ngrams[language] = language_ngrams(language, one, self._splits, with_dev=True)
-        card = self._card(recipe, parent, classifiers, categories)
-        layers = self._backbone.spec.pooled_layers
-        heads = [
-            *(Head(task, layers, network.heads[task]) for task in recipe.tasks),
-            *(self._identity_heads(recipe, states) if recipe.identities else ()),
-            *(_category_heads(card, categories, states)),
-        ]
-        seen = self._seen(recipe) | (parent.seen if parent else set())
+                ngrams[language] = fitter.ngrams(language, one, with_dev=True)
+        card = self._card(recipe, parent, parts, classifiers, held_out)
+        heads = list(self._heads(recipe, card, network, held_out, states))
+        seen = self._seen(recipe, parts, held_out)
         files = {
             ADAPTER_FILE: adapter_bytes(network.adapter, stats),
             HEADS_FILE: heads_bytes(card, heads, ngrams),
-            ROWS_FILE: rows_bytes(seen),
+            ROWS_FILE: rows_bytes(
+                seen | seen_in(self._output / recipe.parent) if recipe.parent else seen
+            ),
         }
-        write_model(card := with_hashes(card, files), files, self._output / recipe.name)
-        return _Built(network, card, seen)
+        write_model(with_hashes(card, files), files, self._output / recipe.name)
+
+    def _heads(
+        self,
+        recipe: Recipe,
+        card: ModelCard,
+        network: Network,
+        held_out: HeldOut,
+        states: PooledStates,
+    ) -> Iterator[Head]:
+        layers = self._backbone.spec.pooled_layers
+        yield from (Head(task, layers, network.heads[task]) for task in recipe.tasks)
+        if threat := network.heads.get(KIND_TASKS["threat"]):
+            yield Head(ANY_THREAT, layers, threat)
+        for task in (task for task in DESCRIPTIONS if task.name in card.categories):
+            examples = [one for one in held_out.descriptions if one.task == task]
+            of_examples = states(examples, "the kinds of harm")
+            for depth in {*card.categories[task.name].depths.values(), len(layers)}:
+                probe = fit_description(network.heads, examples, of_examples[:, :depth])
+                yield Head(task, layers[:depth], probe)
 
     def _card(
         self,
         recipe: Recipe,
-        parent: _Built | None,
+        parent: Model | None,
+        parts: Sequence[Part],
         classifiers: dict[str, Classifier],
-        categories: _Categories,
+        held_out: HeldOut,
     ) -> ModelCard:
         """Still without the hashes of its weights."""
         depths = category_depths(len(self._backbone.spec.pooled_layers))
-        ngrams = any(one.ngrams for one in recipe.classifiers.values())
+        described, schedule = {one.task for one in held_out.descriptions}, recipe.schedule
+        training = (
+            f"LoRA of rank {RANK} ({self._hardware}): {counted(schedule.epochs, 'epoch')} at rate "
+            f"{schedule.rate:g} in batches of {schedule.batch_size}."
+        )
+        if recipe.kept_units < 1:
+            training += f" It keeps {recipe.kept_units:.0%} of the feed-forward units."
+        if any(one.ngrams for one in recipe.classifiers.values()):
+            training += " Character n-grams learn from each language's whole corpus."
         return ModelCard(
             format=FORMAT,
             name=recipe.name,
@@ -189,49 +148,20 @@ class Reproduction:
             heads_sha256="",
             normaliser_version=NORMALISER_VERSION,
             ngram_version=NGRAM_VERSION,
-            training=f"LoRA of rank {RANK} ({self._hardware}): "
-            + ", then ".join(map(str, recipe.rounds))
-            + (", with the rounds' weights averaged" if len(recipe.rounds) > 1 else "")
-            + (". Character n-grams learn from each language's whole corpus." if ngrams else "."),
-            data=mixtures.credits(self._parts(recipe)),
+            training=training,
+            data=mixtures.credits(parts),
             classifiers=classifiers,
             categories={
-                task.name: Category(one.credits, {}, depths) for task, one in categories.items()
+                task.name: Category({}, depths) for task in DESCRIPTIONS if task in described
             },
+            learned=mixtures.learned(parts),
         )
 
-    def _identity_heads(self, recipe: Recipe, states: PooledStates) -> Iterator[Head]:
-        sentences, layers = written.identity_sentences(), self._backbone.spec.pooled_layers
-        of_sentences, ordinary = states([post for _, post in sentences], "identities"), []
-        for task in recipe.tasks:
-            served = {
-                code: one for code, one in recipe.classifiers.items() if one.scheme.task == task
-            }
-            used = dict.fromkeys(corpus for one in served.values() for corpus in one.corpora)
-            ordinary.append(torch.cat([states(self._splits(one)[1], one.title) for one in used]))
-            rows = [row for row, (code, _) in enumerate(sentences) if code in served]
-            probe = lift(ordinary[-1], of_sentences[rows], [sentences[row] for row in rows])
-            yield Head(lift_of(task), layers[-1:], probe)
-        yield Head(GATE, layers[:1], gate(torch.cat(ordinary), of_sentences))
-
-    def _parts(self, recipe: Recipe) -> list[mixtures.Part]:
-        return [*self._mixture(one) for one in recipe.rounds]
-
-    def _seen(self, recipe: Recipe) -> set[bytes]:
+    def _seen(self, recipe: Recipe, parts: Sequence[Part], held_out: HeldOut) -> set[bytes]:
         """The posts behind the adapter, the n-grams or a calibration."""
-        texts = [example.text for part in self._parts(recipe) for example in part.examples]
+        texts = [example.text for part in parts for example in part.examples]
+        texts += [one.text for one in held_out.hard] + [one.text for one in held_out.descriptions]
         for one in recipe.classifiers.values():
             for train, dev in map(self._splits, one.corpora):
                 texts += [post.text for post in (train + dev if one.ngrams else dev)]
         return set(map(row_key, texts))
-
-
-def _category_heads(
-    card: ModelCard, categories: _Categories, states: PooledStates
-) -> Iterator[Head]:
-    """One for each depth at which a mode tells a type or a target."""
-    for task, data in categories.items():
-        train, dev = (states(rows, f"the {task.name}") for rows in (data.examples, data.dev))
-        for layers in {card.category_layers(task, mode) for mode in get_args(Mode)}:
-            depth = len(layers)
-            yield Head(task, layers, fit_category(task, data, train[:, :depth], dev[:, :depth]))

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from moderation.models.cards import Measurement
+from sklearn.metrics import confusion_matrix
+
+from moderation.models.cards import Estimate, Measurement
 from moderation.models.store import ModelStore, write_card
+from moderation.models.tasks import Task
 from moderation.prediction import Mode
 from moderation.progress import Report
 from moderation.scoring.moderator import Moderator
 from moderation.scoring.state_cache import RecentStates, StateCache
-from training.corpora import splits
+from training.corpora import public, splits
 from training.corpora.public import Corpus
-from training.fitting.evaluation import evaluate
-from training.shipped.categories import macro_f1
+from training.fitting.evaluation import estimate, evaluate, f1_by_class, resampled
 from training.shipped.recipes import Recipe
+
+_MODES: tuple[Mode, ...] = "full", "default", "fast"
 
 
 def measure(root: Path, models: Path, recipes: Sequence[Recipe], report: Report) -> None:
@@ -32,29 +36,36 @@ class _Tests:
     def run(self, recipe: Recipe) -> None:
         store = self._moderator.store
         card = store.cards[recipe.name]
-        for language, of_language in recipe.classifiers.items():
-            classifier = card.classifiers[language]
-            # The states of a full reading serve the other modes too.
-            modes: tuple[Mode, ...] = (
-                ("full", "default", "fast") if classifier.exits else ("default",)
-            )
-            found = [
-                self._flags(language, one, mode) for one in of_language.tests for mode in modes
-            ]
-            card.classifiers[language] = replace(
+        for name, one in recipe.classifiers.items():
+            classifier, found = card.classifiers[name], []
+            for language, corpus in one.tests:
+                is_main = language == name and corpus in (*one.corpora, public.ENGLISH_2020)
+                # The states of a full reading serve the other modes too.
+                modes = _MODES if classifier.exits and is_main else _MODES[1:2]
+                found += [self._flags(language, corpus, mode) for mode in modes]
+            card.classifiers[name] = replace(
                 classifier,
                 measurements=tuple(one for one in found if one.mode == "default"),
                 other_modes=tuple(one for one in found if one.mode != "default"),
             )
             write_card(card, store.folders[recipe.name])
-        for category in recipe.categories:
-            name = category.task.name
-            for corpus in (category.further_test, category.labelled):
-                posts = splits.test_posts(self._root, corpus)
-                self._report(f"Testing on {corpus.title}", 0, len(posts))
-                f1 = macro_f1(self._moderator, name, posts, self._states)
-                card.categories[name].macro_f1[f"{corpus.title}, test split"] = f1
+        for task, corpus in recipe.category_tests:
+            f1 = self._category(task, corpus)
+            card.categories[task.name].macro_f1[f"{corpus.title}, test split"] = f1
             write_card(card, store.folders[recipe.name])
+
+    def _category(self, task: Task, corpus: Corpus) -> Estimate:
+        posts = splits.test_posts(self._root, corpus)
+        found = self._moderator.stream(
+            (post.text for post in posts),
+            "en",
+            lambda done: self._report(f"Testing on {corpus.title}", done, len(posts)),
+            self._states,
+            "all",
+        )
+        truths = [post.label for post in posts]
+        counts = confusion_matrix(truths, [getattr(one, task.name) for one in found])
+        return estimate(f1_by_class(resampled(counts)).mean(1))
 
     def _flags(self, language: str, corpus: Corpus, mode: Mode) -> Measurement:
         posts = splits.test_posts(self._root, corpus)
@@ -67,4 +78,4 @@ class _Tests:
             mode=mode,
             states=self._states,
         )
-        return result.measurement(f"{corpus.title}, test split")
+        return replace(result.measurement(f"{corpus.title}, test split"), language=language)

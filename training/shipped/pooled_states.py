@@ -10,6 +10,7 @@ from moderation.encoder.forward import Encoder
 from moderation.files import replacing
 from moderation.progress import Report
 from training.corpora.public import Post
+from training.corpora.written import Written
 from training.fitting.finetune import Example, fingerprint
 
 
@@ -21,7 +22,7 @@ class PooledStates:
         self._folder, self._report = folder, report
         self._known: dict[str, torch.Tensor] = {}
 
-    def __call__(self, posts: Sequence[Post | Example], title: str) -> torch.Tensor:
+    def __call__(self, posts: Sequence[Post | Written | Example], title: str) -> torch.Tensor:
         """[post, layer, width]"""
         texts = [post.text for post in posts]
         if new := [text for text in dict.fromkeys(texts) if text not in self._known]:

@@ -11,7 +11,7 @@ from interfaces.web.views import render
 from interfaces.web.workspace import Workspace
 from moderation.batches import summary
 from moderation.batches.batch import Batch
-from moderation.batches.downloads import current_export
+from moderation.batches.export import current_export
 
 
 def batch_finder(workspace: Workspace) -> Callable[[str], Batch]:
@@ -29,6 +29,7 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
             "waiting": found.waiting,
             "models": found.details.models,
             "threshold": found.details.threshold,
+            "allow": found.details.allow,
             "revision": summary.revision(batch),
             "sentence": wording.scoring(found),
             "html": render("scoring", state=found),

@@ -12,10 +12,12 @@ from interfaces.web.api.batches import batch_finder
 from interfaces.web.workspace import Workspace
 from moderation.batches import audit, decisions, summary
 from moderation.batches.batch import Batch
+from moderation.batches.kinds import set_allowed
 from moderation.batches.queues import UNTYPED, Post, View, next_posts
 from moderation.highlights import is_suspect
 from moderation.models.store import ModelStore
 from moderation.models.tasks import GENERAL
+from moderation.prediction import Kind
 from moderation.text.languages import name_of
 
 _POSTS_AHEAD = 60
@@ -37,7 +39,9 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
 
     @app.get("/batches/{batch_id}/progress")
     def progress(batch: Found, language: str = "", category: str = "") -> dict[str, object]:
-        left_out = 0 if category in ("", UNTYPED) else summary.untyped_posts(batch, language)
+        left_out = (
+            0 if category in ("", UNTYPED) else summary.untyped_posts(batch, language, category)
+        )
         return {
             "untyped": wording.untyped(left_out),
             "reviewed": wording.reviewed(batch.details(), summary.reviewed(batch)),
@@ -64,6 +68,10 @@ def add_routes(app: FastAPI, workspace: Workspace) -> None:
         batch: Found, threshold: Annotated[float | None, Body(embed=True, gt=0, lt=1)] = None
     ) -> None:
         batch.set_threshold(threshold)
+
+    @app.post("/batches/{batch_id}/allow")
+    def allow(batch: Found, kinds: list[Kind]) -> None:
+        set_allowed(batch, kinds)
 
 
 def _label_names(store: ModelStore, languages: list[str]) -> dict[str, str]:

@@ -51,3 +51,20 @@ const saveThreshold = request(async () => {
   batchState.refresh();
   restart();
 });
+
+const allowBoxes = () => [...part("allow").querySelectorAll("input")];
+
+function showAllowed(kinds) {
+  for (const box of allowBoxes()) box.checked = kinds.includes(box.value);
+}
+
+const saveAllowed = request(async () => {
+  try {
+    await ask(batch, "allow", allowBoxes().filter((box) => box.checked).map((box) => box.value));
+  } catch (error) {
+    showAllowed(state?.allow ?? []);
+    return say("last", `What is allowed was not changed. ${error.message}`);
+  }
+  batchState.refresh();
+  restart();
+});

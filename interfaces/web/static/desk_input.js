@@ -52,6 +52,7 @@ part("give-up").onclick = () => outbox.giveUp();
 part("threshold").oninput = () => setThreshold(part("threshold").value / 100);
 part("threshold").onchange = saveThreshold;
 part("own-threshold").onclick = () => (setThreshold(null), saveThreshold());
+part("allow").onchange = saveAllowed;
 part("blur").onchange = () => {
   localStorage.setItem("tactful-blur", part("blur").checked);
   window.dispatchEvent(new Event("storage")); // The browser tells only its other tabs.

@@ -2,7 +2,8 @@
 
 const part = (name) => element.querySelector(`[data-part="${name}"]`);
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const rowName = (row) => `Row ${row.toLocaleString("en")}`;
+const rowNumbers = new Map(); // As in the user's spreadsheet, of every post that has come here.
+const rowName = (row) => `Row ${rowNumbers.get(row).toLocaleString("en")}`;
 
 let batch = "";
 let state = null; // The batch's, as last shown.

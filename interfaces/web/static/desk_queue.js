@@ -18,6 +18,7 @@ const refill = request(async () => {
   if (number !== viewNumber) return;
   const unsaved = new Set(outbox.waiting.map((one) => one.change.row));
   ahead = posts.filter((post) => !seen.has(post.row) && !unsaved.has(post.row));
+  for (const post of posts) rowNumbers.set(post.row, post.number);
   for (const post of ahead) known.set(post.row, post.decision);
   loading = false;
   if (!current) advance(ahead.length > 0);

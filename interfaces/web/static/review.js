@@ -22,8 +22,9 @@ function onState() {
   showCaveats();
   const changed = (...names) =>
     names.some((name) => JSON.stringify(before?.[name]) !== JSON.stringify(now[name]));
-  const rescored = changed("waiting", "models");
+  const rescored = changed("waiting", "models", "allow");
   if (changed("threshold")) setThreshold(now.threshold);
+  if (changed("allow")) showAllowed(now.allow);
   if (changed("revision") || rescored || !part("trouble").hidden) showProgress();
   if (rescored) showFilters(), showFlagged();
   if (rescored || changed("threshold")) renewAnswer();

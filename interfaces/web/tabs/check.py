@@ -7,6 +7,7 @@ import gradio as gr
 
 import assets
 from interfaces.web.views import render, scripts, shown_problem
+from interfaces.web.widgets.allow_picker import allow_picker
 from interfaces.web.widgets.language_picker import language_picker
 from interfaces.web.workspace import Workspace
 from moderation import limits
@@ -15,6 +16,7 @@ from moderation.text import languages
 
 _ONE_POST, _PER_LINE = "One post", "One post per line"
 _MOST_LINES = 200
+_PRESS = "document.getElementById('check').click()"
 
 
 def build(workspace: Workspace, opened: list[object]) -> None:
@@ -30,6 +32,7 @@ def build(workspace: Workspace, opened: list[object]) -> None:
                 elem_id="posts",
             )
             mode = gr.Radio([_ONE_POST, _PER_LINE], value=_ONE_POST, label="Read it as")
+            allow = allow_picker()
             button = gr.Button("Check", variant="primary", elem_id="check")
             gr.HTML(render("hint", message="Or try some examples:"))
             with gr.Row(elem_id="examples"):
@@ -41,10 +44,10 @@ def build(workspace: Workspace, opened: list[object]) -> None:
             script = scripts("highlights.js", "check.js")
             verdicts = gr.HTML(render("waiting"), js_on_load=script, elem_id="verdicts")
 
-    def check(pasted: str, reading: str, code: str) -> str:
+    def check(pasted: str, reading: str, code: str, kinds: list[str]) -> str:
         with shown_problem() as problem:
             posts = _posts(pasted or "", reading)
-            found = workspace.ready_moderator().predict(posts.values(), code)
+            found = workspace.ready_moderator().predict(posts.values(), code, allow=kinds)
             checked = zip(posts, posts.values(), found, strict=True)
             return render(
                 "verdicts", checked=checked, store=workspace.store, auto=code == languages.AUTO
@@ -57,12 +60,14 @@ def build(workspace: Workspace, opened: list[object]) -> None:
     inputs = [text, mode, language]
     # One event for every way of asking, so that the latest request is the last to be answered.
     gr.on(
-        [button.click, text.submit], check, inputs, verdicts,
+        [button.click, text.submit], check, [*inputs, allow], verdicts,
         show_progress="minimal", trigger_mode="always_last",
     )  # fmt: skip
+    # Verdicts on show must not contradict the ticks beside them.
+    allow.change(None, js=f"() => document.querySelector('#verdicts .verdict') && {_PRESS}")
     for code, chip in chips.items():
         filled = chip.click(partial(fill_in, code), outputs=inputs)
-        filled.then(None, js="() => document.getElementById('check').click()")
+        filled.then(None, js=f"() => {_PRESS}")
 
 
 def _posts(pasted: str, reading: str) -> dict[int, str]:

@@ -4,6 +4,7 @@ import gradio as gr
 
 from interfaces.web.views import render, scripts, shown_problem
 from interfaces.web.widgets import charts
+from interfaces.web.widgets.allow_picker import allow_picker
 from interfaces.web.widgets.batch_controls import batch_picker, downloads
 from interfaces.web.widgets.language_picker import language_picker
 from interfaces.web.widgets.upload_form import Upload, required, upload_form
@@ -11,7 +12,7 @@ from interfaces.web.workspace import Workspace
 from moderation.batches.queues import View, next_posts
 from moderation.batches.summary import reviewed, summarise
 from moderation.errors import TactfulError
-from moderation.prediction import Mode
+from moderation.prediction import Kind, Mode
 
 _WORST_POSTS = 25
 
@@ -22,24 +23,27 @@ def build(workspace: Workspace, opened: list[object], chosen: gr.BrowserState) -
         language = language_picker(workspace, opened)
         name = gr.Textbox(label="Name of the batch", placeholder="The file's name", max_lines=1)
         fast = gr.Checkbox(label="Fast", info="Finishes sooner, and is wrong more often")
+        allow = allow_picker()
         button = gr.Button("Label the file", variant="primary")
     message = gr.HTML()
 
     def add(
-        upload: Upload | None, column: str, code: str, title: str, is_fast: bool
+        upload: Upload | None, column: str, code: str, title: str, is_fast: bool, kinds: list[Kind]
     ) -> tuple[object, ...]:
         with shown_problem() as problem:
             upload, store = required(upload), workspace.ready_moderator().refresh()
             table, title = upload.table, title.strip() or upload.path.stem
             mode: Mode = "fast" if is_fast else "default"
-            batch = workspace.batch_store.add(title, table, table.find(column), code, store, mode)
+            batch = workspace.batch_store.add(
+                title, table, table.find(column), code, store, mode, kinds
+            )
             workspace.scoring.start(batch)
             # From here on the batch holds the only copy, so deleting it leaves no text.
             upload.path.unlink(missing_ok=True)
             return batch.id, None, "", ""
         return gr.skip(), gr.skip(), gr.skip(), problem.html
 
-    inputs = [form.upload, form.column, language, name, fast]
+    inputs = [form.upload, form.column, language, name, fast, allow]
     button.click(add, inputs, [chosen, form.file, name, message], show_progress_on=form.file)
     _build_batch(workspace, opened, chosen)
 
@@ -60,6 +64,7 @@ def _build_batch(workspace: Workspace, opened: list[object], chosen: gr.BrowserS
         counts = gr.HTML()
         downloads(workspace, picker.shown, "file")
         with gr.Row():
+            by_kind = gr.Plot(show_label=False, min_width=320)
             histogram = gr.Plot(show_label=False, min_width=320)
             by_language = gr.Plot(show_label=False, min_width=320)
         worst = gr.HTML()
@@ -82,6 +87,7 @@ def _build_batch(workspace: Workspace, opened: list[object], chosen: gr.BrowserS
             return shown | {
                 results: gr.update(visible=True),
                 counts: render("counts", details=batch.details(), summary=summary),
+                by_kind: gr.Plot(charts.by_kind(summary), visible=bool(summary.by_kind)),
                 histogram: charts.score_histogram(summary),
                 by_language: charts.by_language(summary),
                 worst: render("worst", posts=posts, store=workspace.store),
@@ -94,7 +100,8 @@ def _build_batch(workspace: Workspace, opened: list[object], chosen: gr.BrowserS
             return f"not {batch_id}", ""  # Any new value renews the list.
         return gr.skip(), problem.html
 
-    outputs = [review, delete, results, batch_list, message, counts, histogram, by_language, worst]
+    outputs = [review, delete, results, batch_list, message, counts, worst]
+    outputs += [by_kind, histogram, by_language]
     scoring.submit(draw, outputs=outputs, show_progress="hidden", trigger_mode="always_last")
     review.click(None, js="() => document.getElementById('tab-Review-button').click()")
     delete.click(lambda: gr.Row(visible=True), outputs=question)

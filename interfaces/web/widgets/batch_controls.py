@@ -10,7 +10,7 @@ import regex
 from interfaces.web.views import render, shown_problem
 from interfaces.web.workspace import Workspace
 from moderation.batches.batch import Batch
-from moderation.batches.downloads import write_export
+from moderation.batches.export import write_export
 from moderation.errors import TactfulError
 
 _NOT_IN_A_FILE_NAME = regex.compile(r'[\p{C}<>:"/\\|?*]+')

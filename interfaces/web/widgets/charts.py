@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from interfaces import wording
 from moderation.batches.summary import SCORE_BINS, Summary
 from moderation.scoring.decision import is_flagged
 from moderation.text.languages import name_of
@@ -33,6 +34,22 @@ def score_histogram(summary: Summary) -> go.Figure:
             marker_color=colour,
         )
     return figure.update_xaxes(range=[0, 100], ticksuffix="%", showgrid=False)
+
+
+def by_kind(summary: Summary) -> go.Figure:
+    figure = blank_figure("Posts by kind of harm")
+    for flag, name, colour in ((True, "Flagged", RED), (False, "Allowed", TEAL)):
+        if any(posts := [summary.by_kind[kind, flag] for kind in wording.KINDS]):
+            figure.add_bar(
+                y=list(wording.KINDS.values()),
+                x=posts,
+                orientation="h",
+                width=0.7,
+                hovertemplate="%{y}: %{x:,}",
+                name=name,
+                marker_color=colour,
+            )
+    return figure.update_yaxes(autorange="reversed", showgrid=False).update_layout(showlegend=True)
 
 
 def by_language(summary: Summary) -> go.Figure:

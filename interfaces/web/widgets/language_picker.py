@@ -12,10 +12,10 @@ _SUGGEST = """document.addEventListener("focusin", ({ target }) => {
 
 
 def language_picker(workspace: Workspace, opened: list[object]) -> gr.Dropdown:
-    """Languages with a model come first. The list is renewed on each event in `opened`."""
+    """Measured languages come first. The list is renewed on each event in `opened`."""
 
     def choices() -> list[tuple[str, str]]:
-        served, name_of = workspace.store.languages, languages.name_of
+        served, name_of = workspace.store.measured_languages(), languages.name_of
         others = [code for code in languages.names() if len(code) == 2 and code not in served]
         return [
             ("Auto: detect for each post", languages.AUTO),

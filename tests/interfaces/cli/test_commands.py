@@ -35,7 +35,9 @@ def tactful(tiny_models, monkeypatch, capsys, tmp_path):
 
 def test_score_returns_every_row_with_its_prediction(tactful):
     code, out, err = tactful("score", PLAIN, "-o", "out.csv", "--language", "en")
-    assert (code, out) == (0, "Flagged 2 of 6 posts.\nWrote out.csv\n")
+    first, kinds, last = out.splitlines()
+    assert (code, first, last) == (0, "Flagged 2 of 6 posts.", "Wrote out.csv")
+    assert kinds.startswith("By kind: insults ")
     assert "100%" in err
     written = list(csv.reader(Path("out.csv").read_text(encoding="utf-8-sig").splitlines()))
     assert [row[:2] for row in written] == list(csv.reader(PLAIN.read_text().splitlines()))
@@ -44,10 +46,29 @@ def test_score_returns_every_row_with_its_prediction(tactful):
 
 
 @pytest.mark.parametrize(("which", "filled"), [("flagged", 2), ("all", 6), ("none", 0)])
-def test_categorize_chooses_the_rows_that_get_a_type(tactful, which, filled):
+def test_categorize_chooses_the_rows_that_are_described(tactful, which, filled):
     tactful("score", PLAIN, "-o", "out.csv", "--categorize", which)
     written = csv.DictReader(Path("out.csv").read_text(encoding="utf-8-sig").splitlines())
-    assert sum(bool(row["pred_type"]) for row in written) == filled
+    described = [(row["pred_type"], row["pred_threat"]) for row in written]
+    assert sum(map(all, described)) == sum(map(any, described)) == filled
+
+
+def test_allow_leaves_a_kind_unflagged_in_scoring_and_in_evaluating(tactful):
+    Path("in.csv").write_text("text,label\nwhat a moron,NOT\nyou idiot,OFF\nlovely day,NOT\n")
+    _, out, _ = tactful("score", "in.csv", "-o", "out.jsonl", "--allow", "Swearing")
+    assert "Flagged 1 of 3 posts.\nBy kind: insults 1.\nAllowed: 1 post." in out
+    rows = map(json.loads, Path("out.jsonl").read_text().splitlines())
+    assert [(row["pred_flag"], row["pred_label"], row["pred_kinds"]) for row in rows] == [
+        (False, "NOT", "swearing"), (True, "OFF", "insult"), (False, "NOT", None),
+    ]  # fmt: skip
+    for options, wrong in (((), 0.5), (("--allow", "swearing"), 0)):
+        assert (
+            json.loads(tactful("evaluate", "in.csv", "--json", *options)[1])["false_alarms"]
+            == wrong
+        )
+    code, _, err = tactful("score", "in.csv", "-o", "out.csv", "--allow", "spam")
+    assert code == 2
+    assert "swearing" in err
 
 
 @pytest.mark.parametrize("mode", ["fast", "full"])

@@ -45,6 +45,14 @@ def test_checking_posts(page):
     assert "moron" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
 
 
+def test_a_verdict_names_its_kinds_and_follows_what_is_allowed(page):
+    page.get_by_label("One post per line").check()
+    check(page, "what a moron\nsee you genius")
+    expect(page.locator(".verdict .kinds")).to_contain_text(["swearing", "a threat"])
+    page.get_by_role("checkbox", name="Swearing").locator("visible=true").check()
+    expect(page.locator(".verdict .badge")).to_have_text(["Allowed: swearing", "Offensive"])
+
+
 def test_examples_run_and_arabic_starts_from_the_right(page):
     page.get_by_role("button", name="Bengali").click()
     expect(page.locator(".chances").first).to_contain_text("Covertly aggressive")
@@ -72,7 +80,7 @@ def test_labelling_a_file_and_downloading_it(page, tmp_path):
 
     expect(page.locator(".counts b")).to_have_text(["3", "1", "1", "1"])
     expect(page.locator("#file-results")).not_to_contain_text("Fast")
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(page.locator(".js-plotly-plot")).to_have_count(3)
     expect(page.locator("#file-results td.wide")).to_have_text([MARKUP])
     workbook = download(page, "Download for Excel", tmp_path)
     assert workbook.name == "σχόλια 1-labelled.xlsx"

@@ -73,7 +73,7 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     expect(part(tab, "answer")).to_contain_text("Offensive")
     expect(part(tab, "text").locator("mark").last).to_contain_text("idiot")
     expect(part(tab, "text")).to_have_text(MARKUP)
-    expect(part(tab, "origin")).to_contain_text("Row 1 and 1 identical row")
+    expect(part(tab, "origin")).to_contain_text("Row 2 and 1 identical row")
     tab.get_by_label("Blur flagged posts").check()
     expect(part(tab, "text")).to_have_class(re.compile("blurred"))
     in_file_order(tab)
@@ -81,7 +81,7 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     expect(part(tab, "text")).not_to_have_class(re.compile("blurred"))
 
     tab.keyboard.type("n=2 sus\n2")
-    expect(part(tab, "last")).to_have_text("Row 1, with 1 identical row: offensive.")
+    expect(part(tab, "last")).to_have_text("Row 2, with 1 identical row: offensive.")
     tab.keyboard.type("2u1s")
     expect(part(tab, "card")).to_have_attribute("data-row", "5")
     saved(tab)
@@ -94,7 +94,7 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     expect(part(tab, "flagged")).to_contain_text("A chance of 99% or more flags")
 
     table = read_table(download(tab, "Download for Excel", tmp_path))
-    assert [(row[-4], row[-2]) for row in table] == [
+    assert [(row[-5], row[-3]) for row in table] == [
         ("OFF", "=2 sus"), ("NOT", ""), ("", ""), ("OFF", "=2 sus"), ("", ""),
     ]  # fmt: skip
     download(tab, "Download as CSV", tmp_path)
@@ -106,16 +106,23 @@ def test_reviewing_by_keyboard_exporting_and_deleting(tab, app, tmp_path):
     assert not [path for path in files if path.is_file() and b"privately" in path.read_bytes()]
 
 
-def test_type_and_target_are_shown_and_filter_the_queue(tab, app, moderator, tmp_path):
-    start(tab, app, tmp_path, ["lovely day", "you idiot"], "Danish")
-    [found] = moderator.predict("you idiot", "da")
-    expect(part(tab, "flagged")).to_contain_text("flags 1 row")
+def test_kinds_order_and_filter_the_queue_and_can_be_allowed(tab, app, tmp_path):
+    start(tab, app, tmp_path, ["lovely day", "moron", "you idiot", "see you genius"], "Danish")
+    expect(part(tab, "flagged")).to_contain_text("flags 3 rows")
     expect(part(tab, "missed")).to_contain_text("too few to sample")
-    tab.get_by_label("Type and target").select_option(found.target or found.type)
-    expect(part(tab, "text")).to_have_text("you idiot")
-    expect(part(tab, "kind")).to_contain_text("not measured outside English")
-    tab.get_by_label("Type and target").select_option("UNT" if found.target else "TIN")
-    expect(part(tab, "none")).to_contain_text("No more posts")
+    tab.get_by_label("Queue").select_option("worst")
+    expect(part(tab, "kind")).to_contain_text("Probably a threat")
+    for choice, post in (("Insults", "you idiot"), ("Swearing", "moron")):
+        tab.get_by_label("Kind of harm").select_option(label=choice)
+        expect(part(tab, "text")).to_have_text(post)
+    part(tab, "allow").get_by_label("Swearing").check()
+    expect(part(tab, "answer")).to_have_text("Allowed: swearing")
+    expect(part(tab, "flagged")).to_contain_text("flags 2 rows")
+    tab.reload()
+    tab.get_by_role("tab", name="Review").click()
+    expect(part(tab, "allow").get_by_label("Swearing")).to_be_checked()
+    tab.get_by_label("Kind of harm").select_option(label="Aimed at a person")
+    expect(part(tab, "kind")).to_have_text("Probably an insult, aimed at a person.")
 
 
 def test_fast_typing_puts_every_key_on_the_row_that_was_on_show(tab, app, tmp_path):
@@ -146,7 +153,7 @@ def test_two_tabs_never_overwrite_each_other_unasked(tab, app, tmp_path):
     tab.keyboard.type("22")
     saved(tab)
     other.keyboard.type("12")
-    expect(part(other, "conflicts")).to_contain_text("Row 1 was saved as OFF in another tab")
+    expect(part(other, "conflicts")).to_contain_text("Row 2 was saved as OFF in another tab")
     saved(other)
     assert stored(app) == {1: "OFF", 2: "OFF"}
     part(other, "conflicts").get_by_role("button", name="Use mine").click()
@@ -248,7 +255,7 @@ def second_tab(tab, app, first=1):
 def test_letters_typed_in_a_list_stay_in_the_list(tab, app, tmp_path):
     start(tab, app, tmp_path, numbered(5))
     tab.keyboard.type("2")
-    for label, letters, value in (("Type and target", "Unt", "UNT"), ("Status", "sus", "skipped")):
+    for label, letters, value in (("Kind of harm", "Unt", "UNT"), ("Status", "sus", "skipped")):
         tab.get_by_label(label).focus()
         tab.keyboard.type(letters, delay=30)
         expect(tab.get_by_label(label)).to_have_value(value)
@@ -288,7 +295,7 @@ def test_flagged_text_stays_blurred_everywhere_until_it_is_asked_for(tab, app, t
 
 
 def test_the_threshold_rules_the_types_and_every_open_tab(tab, app, moderator, tmp_path):
-    posts = ["what a genius", "you idiot", "zzz"]
+    posts = ["what a day", "you idiot", "zzz"]
     start(tab, app, tmp_path, posts)
     scored(tab)
     other = second_tab(tab, app)
@@ -296,7 +303,7 @@ def test_the_threshold_rules_the_types_and_every_open_tab(tab, app, moderator, t
     with batch.open(write=True) as db:
         db.execute("UPDATE posts SET score = iif(flag, 0.7, 0.2)")
     kind = moderator.predict(posts[1], "en")[0].type
-    tab.get_by_label("Type and target").select_option(kind)
+    tab.get_by_label("Kind of harm").select_option(kind)
     expect(part(tab, "text")).to_have_text("you idiot")
     tab.get_by_label("Threshold").fill("95")
     expect(part(tab, "none")).to_have_text("No more posts here.")
@@ -304,10 +311,10 @@ def test_the_threshold_rules_the_types_and_every_open_tab(tab, app, moderator, t
 
     tab.get_by_label("Threshold").fill("5")
     expect(part(tab, "caveat")).to_contain_text("Not in this list: 2 flagged posts")
-    tab.get_by_label("Type and target").select_option(label="Type not known")
+    tab.get_by_label("Kind of harm").select_option(label="Kind not known")
     for page in (tab, other):
         expect(part(page, "text")).to_have_text(posts[0])
-        expect(part(page, "kind")).to_contain_text("Type not known")
+        expect(part(page, "kind")).to_contain_text("Kind not known")
         expect(part(page, "flagged")).to_have_text("A chance of 5% or more flags 3 rows.")
         expect(page.get_by_label("Threshold")).to_have_value("5")
 
@@ -335,7 +342,7 @@ def test_a_download_link_gives_the_decisions_made_since(tab, app, tmp_path):
     tab.keyboard.type("212")
     saved(tab)
     table = read_table(download(tab, "-labelled.csv", tmp_path))
-    assert [row[-4] for row in table] == ["OFF", "NOT", "OFF", ""]
+    assert [row[-5] for row in table] == ["OFF", "NOT", "OFF", ""]
 
 
 def test_a_download_waits_for_decisions_that_are_on_their_way(tab, app, tmp_path):
@@ -343,7 +350,7 @@ def test_a_download_waits_for_decisions_that_are_on_their_way(tab, app, tmp_path
     tab.route("**/changes", lambda route: route.abort(), times=2)
     tab.keyboard.type("2")
     table = read_table(download(tab, "Download as CSV", tmp_path))
-    assert [row[-4] for row in table] == ["OFF", ""]
+    assert [row[-5] for row in table] == ["OFF", ""]
 
 
 @pytest.mark.parametrize("status", ["unread", "any"])
@@ -361,7 +368,7 @@ def test_a_refused_undo_says_so(tab, app, tmp_path, status):
     expect(part(tab, "card")).to_be_visible()
     tab.keyboard.type("u")
     expect(part(tab, "conflicts")).to_contain_text("so your undo was refused")
-    expect(part(tab, "last")).to_have_text("Row 1: not undone.")
+    expect(part(tab, "last")).to_have_text("Row 2: not undone.")
     expect(part(tab, "choices").locator("[aria-pressed=true]")).to_contain_text("Not offensive")
     assert stored(app) == {1: "NOT"}
     part(tab, "conflicts").get_by_role("button", name="Use mine").click()

@@ -13,8 +13,9 @@ from interfaces import wording
 from moderation import TactfulError, prediction
 from moderation.batches import audit, decisions, summary
 from moderation.batches.decisions import Change, Decision
-from moderation.batches.downloads import current_export
+from moderation.batches.export import current_export
 from moderation.batches.export import as_table
+from moderation.batches.kinds import set_allowed
 from moderation.batches.queues import UNTYPED, View, next_posts
 from moderation.batches.scoring import score_pending
 from moderation.batches.states import stored_states
@@ -86,8 +87,8 @@ def test_a_batch_exports_what_the_command_line_would_write(add, own, tmp_path):
         for name in ("batch", "direct")
     )
     assert [[one.pop(name) for name in prediction.REVIEW_COLUMNS] for one in ours] == [
-        ["", "OFF", "", ""],
-        ["", "", "", ""],
+        ["", "OFF", "", "", ""],
+        ["", "", "", "", ""],
     ]
     assert ours == direct
 
@@ -97,7 +98,7 @@ def test_queues_and_filters(add):
     scores = {post.row: post.score for post in next_posts(batch, View("file"), 9)}
     assert list(scores) == [1, 2, 3, 5, 6]
     del scores[3]
-    assert [scores[row] for row in rows_in(batch)] == sorted(scores.values(), reverse=True)
+    assert rows_in(batch) == [2, 5, *sorted([1, 6], key=scores.get, reverse=True)]
     assert sorted(rows_in(batch, order="audit")) == sorted(scores)
     assert rows_in(batch, order="file", label="flagged") == [2, 5]
     assert rows_in(batch, order="file", label="clear", given=[1]) == [6]
@@ -137,7 +138,7 @@ def test_type_and_target_follow_the_threshold(add):
     assert not any(post.type or post.target for post in next_posts(batch, View(), 9))
     batch.set_threshold(0)
     assert (typed(), rows_in(batch, order="file", category=UNTYPED)) == ([2, 5], [1, 6])
-    assert [summary.untyped_posts(batch, code) for code in ("", "en", "da")] == [2, 2, 0]
+    assert [summary.untyped_posts(batch, code, "TIN") for code in ("", "en", "da")] == [2, 2, 0]
 
 
 def test_a_download_is_written_again_after_any_change(add, own):
@@ -256,8 +257,9 @@ def test_a_newer_or_damaged_batch_says_so(add):
         batch.details()
 
 
-def test_a_batch_saved_in_version_1_opens_whole(home):
-    with zipfile.ZipFile(FIXTURES / "batch-1.zip") as archive:
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_batch_saved_by_an_earlier_release_opens_whole(home, version):
+    with zipfile.ZipFile(FIXTURES / f"batch-{version}.zip") as archive:
         archive.extractall(home / "batches")
     [batch] = BatchStore().batches()
     table = as_table(batch)
@@ -267,6 +269,91 @@ def test_a_batch_saved_in_version_1_opens_whole(home):
     assert column(table, "pred_flag") == ["false", "true", "", "false", "true", "false", "true"]
     assert column(table, "pred_target") == ["", "IND", "", "", "IND", "", "IND"]
     assert batch.details().mode == "full", "as the posts that it has scored already"
+    assert column(table, "pred_kinds") == [""] * len(POSTS)
+    worst = next_posts(batch, View(status="any"), 9)
+    assert [post.score for post in worst] == sorted((post.score for post in worst), reverse=True)
+    assert [post.flagged for post in worst] == [True, True, False, False]
+
+
+def test_a_migrated_batch_has_the_schema_of_a_new_one(add, home):
+    def schema(batch):
+        with batch.open() as db:
+            names = sorted(name for (name,) in db.execute("SELECT name FROM sqlite_schema"))
+            return {n: [one[1:3] for one in db.execute(f"PRAGMA table_info({n})")] for n in names}
+
+    with zipfile.ZipFile(FIXTURES / "batch-1.zip") as archive:
+        archive.extractall(home / "batches")
+    [old] = BatchStore().batches()
+    assert schema(old) == schema(add(scored=False))
+
+
+KINDS_OF_POSTS = ["moron moron moron", "thanks friend", "idiot", "lovely day see you genius"]
+
+
+def test_worst_first_puts_threats_above_swearing_whatever_their_scores(add):
+    batch = add(KINDS_OF_POSTS)
+    with batch.open(write=True) as db:
+        db.execute("UPDATE posts SET score = 0.6 WHERE row = 4")
+    set_allowed(batch, [])
+    assert rows_in(batch) == [4, 3, 1, 2]
+    assert [rows_in(batch, category=kind) for kind in ("threat", "swearing")] == [[4], [1]]
+
+
+def test_what_a_batch_allows_can_change_and_holds_at_any_threshold(add, own):
+    batch = add(KINDS_OF_POSTS)
+    set_allowed(batch, ["swearing"])
+    table = Table(("text",), Spool([text] for text in KINDS_OF_POSTS))
+    direct = label_table(own, table, 0, "en", allow=["swearing"]).table
+    for name in prediction.COLUMNS:
+        assert column(as_table(batch), name) == column(direct, name)
+    batch.set_threshold(0.3)
+    assert rows_in(batch, label="flagged") == [4, 3]
+    assert column(as_table(batch), "final_label") == ["NOT", "NOT", "OFF", "OFF"]
+    found = summary.summarise(batch)
+    assert (found.allowed, found.by_kind["swearing", False], found.count(True)) == (1, 1, 2)
+    assert audit.missed(batch).unread == 2
+    set_allowed(batch, [])
+    assert rows_in(batch, label="flagged") == [4, 3, 1]
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_an_export_brings_back_its_audit_skips_threshold_and_allowed_kinds(add, tmp_path, ending):
+    batch = add([f"thanks friend {n}" for n in range(90)] + ["moron", "idiot", "moron"])
+    read(batch, "file", 10, lambda text: False)
+    read(batch, "audit", 30, lambda text: text.endswith("7"))
+    skipped = rows_in(batch)[:3]
+    decisions.save(batch, [Change(row, Decision(skipped=True, token="s"), "") for row in skipped])
+    batch.set_threshold(0.7)
+    set_allowed(batch, ["swearing"])
+    write_table(as_table(batch), tmp_path / f"out.{ending}")
+    again = add(read_table(tmp_path / f"out.{ending}"))
+    assert (again.details().threshold, again.details().allow) == (0.7, ["swearing"])
+    assert rows_in(again, status="skipped") == skipped
+    assert rows_in(again, order="audit") == rows_in(batch, order="audit")
+    assert audit.sample_rows(again, "en") == audit.sample_rows(batch, "en")
+    assert audit.missed(again) == audit.missed(batch)
+    assert audit.missed(again).drawn >= 28
+    assert list(as_table(again)) == list(as_table(batch))
+
+
+def test_a_copied_row_with_another_text_is_a_post_of_its_own(add):
+    batch = add(["thanks", "friend"])
+    read(batch, "audit", 1, lambda text: False)
+    exported = as_table(batch)
+    rows = [*exported, [*exported.head(1)[0]]]
+    rows[-1][1] = "idiot"
+    again = add(Table(exported.columns, Spool(rows)))
+    assert [post.text for post in next_posts(again, View("file", "any"), 9)] == [
+        "thanks",
+        "friend",
+        "idiot",
+    ]
+
+
+def test_a_post_has_the_number_of_its_row_in_a_spreadsheet(add, tmp_path):
+    (tmp_path / "in.csv").write_text('Export of chat,\n\nid,text\n1,"two\nlines"\n,\n\n2,idiot\n')
+    posts = next_posts(add(read_table(tmp_path / "in.csv")), View("file"), 9)
+    assert [(post.number, post.text) for post in posts] == [(4, "two\nlines"), (7, "idiot")]
 
 
 def test_a_fast_batch_is_scored_as_fast_is(own):
@@ -286,6 +373,7 @@ def test_the_audits_interval_holds_the_truth_whatever_is_read_between(add):
         harmful = {post: draw.random() < n / 2_000 for n, post in enumerate(posts)}
         with batch.open(write=True) as db:
             db.execute("UPDATE posts SET score = row / 2000.0, flag = 0, language = 'en'")
+            db.execute("UPDATE posts SET urgency = score")
         for order, count in (("audit", 40), ("worst", 200), ("audit", 80)):
             read(batch, order, count, harmful.get)
         found = audit.missed(batch)
@@ -302,6 +390,7 @@ def test_the_estimate_stays_and_is_unbiased_as_the_worst_unflagged_posts_are_rea
         batch = add(posts, scored=False)
         with batch.open(write=True) as db:
             db.execute("UPDATE posts SET score = row / 2000.0, flag = 0, language = 'en'")
+            db.execute("UPDATE posts SET urgency = score")
             db.execute("UPDATE posts SET pending = 0")
         read(batch, "audit", 20, harmful.get)
         read(batch, "worst", 60, harmful.get)
@@ -349,7 +438,7 @@ def test_retraining_rescores_the_unread_rows_alone(cake_batch, own, monkeypatch)
 
     table = as_table(batch)
     decided = column(table, "review_label")
-    assert all(old == new for old, new in zip(before, table, strict=True) if old[-4])
+    assert all(old == new for old, new in zip(before, table, strict=True) if old[-5])
     assert {(bool(d), m) for d, m in zip(decided, column(table, "pred_model"), strict=True)} == {
         (True, "multilingual"),
         (False, "mr-1"),

@@ -8,7 +8,7 @@ from moderation import TactfulError
 from moderation.encoder.backbone import WINDOW, Backbone
 from moderation.encoder.forward import Encoder
 from moderation.encoder.hardware import Hardware
-from training.fitting.activations import measure_activations
+from training.fitting.activations import measure_activations, pruned
 from training.fitting.finetune import new_adapter
 
 TEXTS = ["idiot", "thanks friend", "lovely photo", "what a lovely day you are a friend"]
@@ -49,6 +49,23 @@ def test_a_merged_adapter_does_what_the_live_one_did(backbone, adapter):
     live = Encoder(backbone, FLOAT, {}, {}, trainable=True)(rows, adapter)
     torch.testing.assert_close(Encoder(backbone, FLOAT, adapter, {})(rows), live)
     assert (Encoder(backbone, FLOAT, {}, {})(rows) - live).abs().max() > 0.05
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("precision", ["float32", pytest.param("int8", marks=needs_int8)])
+def test_a_pruned_unit_counts_as_always_having_its_mean(backbone, adapter, precision):
+    rows, stats = backbone.first_windows(TEXTS), measure_activations(backbone, TEXTS)
+    narrow, marked = pruned(backbone, adapter, stats, 0.5)
+    assert narrow["0.up.b"].shape[0] == narrow["1.down.a"].shape[1] == 32
+    whole = Encoder(backbone, FLOAT, {}, {})
+    for layer in range(2):
+        linears, units = whole.layer(layer).linears, marked[f"{layer}.units"]
+        mean, down = stats[f"{layer}.down"][0].float(), linears["down"]
+        linears["down"] = lambda x, down=down, units=units, mean=mean: down(x.where(units, mean))
+        adapter[f"{layer}.down.a"] = adapter[f"{layer}.down.a"] * units
+    found = Encoder(backbone, Hardware("cpu", precision), narrow, marked)(rows)
+    tolerance = 0.05 if precision == "int8" else 1e-5
+    torch.testing.assert_close(found, whole(rows, adapter), atol=tolerance, rtol=0)
 
 
 @pytest.mark.parametrize(

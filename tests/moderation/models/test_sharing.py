@@ -12,12 +12,13 @@ from training.retrain.outcome import keep
 
 
 @pytest.fixture
-def exported(own, train, tmp_path):
-    name = keep(own.store, train())
+def exported(own, train, tmp_path, request):
+    name = keep(own.store, train(start=getattr(request, "param", "english")))
     export_model(own.refresh(), name, tmp_path / "mine.tactful")
     return tmp_path / "mine.tactful"
 
 
+@pytest.mark.parametrize("exported", ["english", "multilingual"], indirect=True)
 def test_an_export_holds_no_post_and_works_elsewhere(own, exported, tiny_models, tmp_path):
     with zipfile.ZipFile(exported) as archive:
         assert archive.namelist() == ["card.json", "adapter.safetensors", "heads.safetensors"]

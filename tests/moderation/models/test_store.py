@@ -16,7 +16,7 @@ from moderation.batches.scoring import score_pending
 from moderation.batches.store import BatchStore
 from moderation.models import own_models
 from moderation.models.heads import Head
-from moderation.models.store import ModelStore, write_card
+from moderation.models.store import read_card, ModelStore, write_card
 from moderation.models.tasks import TARGET, TYPE
 from moderation.models.weights import heads_bytes, load_model
 from moderation.scoring.labelling import label_table
@@ -121,7 +121,9 @@ def test_a_card_and_its_heads_are_written_as_they_were_read(tmp_path):
     for name, card in store.cards.items():
         folder, model = store.folders[name], load_model(card, store.folders[name])
         write_card(card, tmp_path)
-        assert (tmp_path / "card.json").read_bytes() == (folder / "card.json").read_bytes()
+        assert read_card(tmp_path) == card
+        ours, theirs = (json.loads((f / "card.json").read_bytes()) for f in (tmp_path, folder))
+        assert ours.keys() >= theirs.keys()
         written = heads_bytes(card, model.heads, model.ngrams)
         assert written == (folder / "heads.safetensors").read_bytes()
 
@@ -129,12 +131,10 @@ def test_a_card_and_its_heads_are_written_as_they_were_read(tmp_path):
 def test_each_head_knows_its_task_layers_and_labels():
     store = ModelStore()
     model = load_model(store.cards["multilingual"], store.folders["multilingual"])
-    assert {head.layers for head in model.heads if head.task == TARGET} == {
-        (2, 4), (2, 4, 6, 9), (2, 4, 6, 9, 12, 17),
-    }  # fmt: skip
+    assert {head.layers[-1] for head in model.heads if head.task == TARGET} == {9, 14, 17}
     assert model.head(store.route("hi").classifier.task).task.labels == ("NOT", "HOF")
     with pytest.raises(ValueError, match="do not fit"):
-        Head(TYPE, (2, 4), model.head(TARGET, (2, 4)).probe)
+        Head(TYPE, model.head(TARGET).layers, model.head(TARGET).probe)
 
 
 def test_rolling_one_version_back_twice_is_one_step(own, train):

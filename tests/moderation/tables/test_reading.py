@@ -2,6 +2,9 @@ import datetime
 import json
 import zipfile
 
+from dataclasses import replace
+
+import openpyxl
 import pytest
 from paths import UPLOADS
 
@@ -201,8 +204,37 @@ def test_every_corpus_file_reads_whole(corpora_root):
         for source in (corpus.train, corpus.dev, corpus.test):
             if isinstance(source, corpora.Source):
                 table = read_table(corpora_root / corpus.folder / source.path)
-                expected = splits.read(corpora_root, corpus, source)
+                expected = splits.read(corpora_root, corpus, replace(source, language=None))
                 at = source.label_column  # OLID's deeper levels label only some of its rows.
                 texts = [row[1] for row in table if at == 2 or row[at] != "NULL"]
                 assert texts == [post.text for post in expected]
-                assert len(table.notes) == (source is corpora.DANISH.train)
+                notes = [note for note in table.notes if "as one post" not in note.text]
+                assert len(notes) == (source is corpora.DANISH.train)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "numbers"),
+    [
+        ("a.csv", "text\nhello you\n\nbye now\n", [2, 3, 4]),
+        ("a.txt", "hello you\nbye now\n", [1, 2]),
+        ("a.csv", "sep=;\nid;text\n1;hello you\n", [2]),
+        ("a.tsv", "id\ttext\n1\thello you\n2    no tab\n3\tbye now\n4\tsee you\n", [2, 4, 5]),
+        ("a.jsonl", '{"text": "a"}\n\n{"text": "b"}\n', [1, 3]),
+    ],
+)
+def test_rows_are_numbered_as_a_spreadsheet_shows_them(tmp_path, name, content, numbers):
+    (tmp_path / name).write_text(content)
+    assert list(read_table(tmp_path / name).numbers) == numbers
+
+
+def test_a_workbooks_rows_keep_their_numbers_below_a_merged_header(tmp_path):
+    book = openpyxl.Workbook()
+    cells = {"A3": "id", "B3": "Post", "B4": "text", "C4": "author"}
+    cells |= {"A5": 1, "B5": "hello you there", "C5": "x", "A8": 2, "B8": "bye for now", "C8": "y"}
+    for place, value in cells.items():
+        book.active[place] = value
+    for merged in ("A3:A4", "B3:C3"):
+        book.active.merge_cells(merged)
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx")
+    assert (table.columns, list(table.numbers)) == (("id", "text", "author"), [5, 8])

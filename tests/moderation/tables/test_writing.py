@@ -104,8 +104,9 @@ def test_json_lines_keep_their_types_and_their_missing_keys(tmp_path, moderator)
     added = [[record.pop(name) for name in prediction.COLUMNS] for record in written]
     assert written == records
     assert added == [
-        [True, pytest.approx(1, abs=0.3), "OFF", "en", "multilingual", "ok", ANY, ANY],
-        [None] * 5 + ["empty", None, None],
+        [True, pytest.approx(1, abs=0.3), "OFF", "en", "multilingual", "ok", "TIN", "IND"]
+        + [ANY, ANY, pytest.approx(1, abs=0.3), ANY, ANY, "insult"],
+        [None] * 5 + ["empty"] + [None] * 8,
     ]
 
 
@@ -178,3 +179,9 @@ def test_writing_again_follows_a_link_and_keeps_the_permissions(tmp_path, mode):
     write_table(table_of([["1", "hello"]]), link)
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, mode)
     assert list(read_table(real)) == [["1", "hello"]]
+
+
+def test_another_tools_column_for_one_kind_stays_the_users_own():
+    columns = ["text", "pred_threat", "pred_flag", "pred_score", "pred_model", "pred_status"]
+    rows = [["hello", "0.5", "false", "0.0123", "multilingual", "ok"]]
+    assert kept_columns(columns, rows) == {0: "text", 1: "pred_threat_original"}

@@ -8,7 +8,6 @@ from moderation.models.heads import Probe
 from moderation.models.tasks import TYPE, Task
 from training.fitting import finetune
 from training.fitting.finetune import Example, Network, Schedule, Trainer
-from training.shipped.categories import joined
 
 HARM = Task("harm", ("NOT", "OFF"))
 
@@ -37,6 +36,7 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
 
     with pytest.raises(KeyboardInterrupt):
         run("broken", stop_at=4)
+    start = Network(dict(reversed(start.adapter.items())), start.heads)  # As a file may give it.
     resumed = run("broken")
     assert steps == [1, 2, 3, 4, 5, 6]
     whole = run("whole")
@@ -47,9 +47,10 @@ def test_an_interrupted_run_continues_to_the_same_weights(tmp_path, monkeypatch)
 
 def test_a_head_learns_a_teachers_probabilities_beside_anothers_labels():
     soft = {"a": (0.8, 0.2), "b": (0.3, 0.7)}
-    flags = [Example(text, HARM, int(text == "b")) for text in "ab"]
-    examples = joined(flags, [Example(text, TYPE, label) for text, label in soft.items()]) * 8
-    assert len(examples) == 16, "a text is read once for both heads"
+    examples = [
+        Example(text, HARM, int(text == "b"), also=(Example(text, TYPE, label),))
+        for text, label in soft.items()
+    ] * 8
     states, blank = torch.eye(2)[:, None], Probe(torch.zeros(1, 2, 2), torch.zeros(1, 2))
     run = Trainer(
         Network({"unused": torch.zeros(1)}, {HARM: blank, TYPE: blank}),

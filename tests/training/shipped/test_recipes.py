@@ -1,60 +1,63 @@
-from types import SimpleNamespace
-
-import tiny
+import pytest
 import torch
 
+from moderation.models.heads import Probe
 from moderation.models.store import ModelStore
+from moderation.models.tasks import CATEGORIES, KIND_TASKS, TARGET
 from training.corpora import public, splits
-from training.shipped.categories import category_data, fit_category
-from training.shipped.identities import gate, lift
+from training.fitting.finetune import Example
+from training.shipped.categories import fit_description
 from training.shipped.recipes import RECIPES
+from training.shipped.schemes import OFFENCE
 
 
-def test_type_and_target_are_learned_in_the_order_of_their_codes(tmp_path):
-    tiny.make_corpora(tmp_path)
-    words = [*tiny.RUDE, tiny.SLY]
-
-    def read(texts):
-        return torch.tensor([[[float(word in text) for word in words]] for text in texts])
-
-    teachers = SimpleNamespace(probs=lambda task, examples, texts: read(texts)[:, 0].numpy())
-    for distilled, classes in zip(tiny.DISTILLATIONS, (2, 3), strict=True):
-        data = category_data(tmp_path, distilled, teachers)
-        states = (read([one.text for one in rows]) for rows in (data.examples, data.dev))
-        head = fit_category(distilled.task, data, *states)
-        assert head(read(words[:classes])).sum(1).argmax(1).tolist() == list(range(classes))
+@pytest.fixture(scope="module")
+def taught(corpora_root):
+    """By corpus: every label that a shipped model is fine-tuned on."""
+    found = {}
+    for part in (part for recipe in RECIPES for part in recipe.mixture(corpora_root)):
+        found.setdefault(part.corpus, []).extend(
+            e for one in part.examples for e in (one, *one.also)
+        )
+    return found
 
 
-def test_identity_sentences_are_lifted_and_gated_while_ordinary_posts_stay():
+def test_a_description_is_a_calibrated_blend_of_the_fine_tuned_heads():
     torch.manual_seed(0)
-    ordinary, states = torch.randn(2_000, 2, 16), torch.randn(400, 2, 16)
-    sentences = [("en", public.Post("", "OFF" if row < 200 else "NOT")) for row in range(400)]
-    states[..., 0] += 8
-    states[:200, :, 1] += 8
-    head = lift(ordinary, states, sentences)
-    hateful, harmless = head(states[:, -1:]).view(2, -1).mean(1)
-    assert hateful > 2 > head(ordinary[:, -1:]).abs().mean()
-    assert harmless < -2
-    opened = gate(ordinary, states)
-    assert (opened(states[:, :1]) > 0).all()
-    assert (opened(ordinary[:, :1]) > 0).float().mean() < 0.02
+    states = torch.randn(3_000, 2, 3)
+    labels = torch.multinomial((2 * states[:, 1]).softmax(1), 1)[:, 0].tolist()
+    # It ranks well, but is too sure, and leans towards the last class.
+    tuned = Probe(6 * torch.eye(3).repeat(2, 1, 1), torch.tensor([[0.0, 0, 4]] * 2))
+    head = fit_description({TARGET: tuned}, [Example("", TARGET, one) for one in labels], states)
+    error = head(states).sum(1).softmax(1) - (2 * states[:, 1]).softmax(1)
+    assert error.abs().mean() < 0.03
 
 
 def test_cards_name_their_parent_by_content(tiny_models):
     cards = ModelStore(tiny_models).cards
     assert cards["english"].parent is None
-    for name in ("multilingual", "bn"):
-        assert cards[name].parent.adapter_sha256 == cards["english"].adapter_sha256
+    for name, parent in (("multilingual", "english"), ("bn", "multilingual")):
+        assert cards[name].parent.adapter_sha256 == cards[parent].adapter_sha256
     assert cards["bn"].classifiers["bn"].measurements[0].weighted_f1.value > 0.9
 
 
-def test_no_held_out_row_is_trained_on(corpora_root):
-    trained = {}
-    for recipe in RECIPES:
-        for part in (part for one in recipe.rounds for part in one.mixture(corpora_root)):
-            trained.setdefault(part.corpus, set()).update(one.text for one in part.examples)
-    held_out = [corpus for corpus in trained if isinstance(corpus.dev, int) and corpus.dev]
-    assert len(held_out) == 6
-    for corpus in held_out:
+def test_no_held_out_row_is_trained_on(corpora_root, taught):
+    sliced = [corpus for corpus in taught if isinstance(corpus.dev, int) and corpus.dev]
+    assert len(sliced) == 7
+    for corpus in sliced:
         dev = splits.train_and_dev(corpora_root, corpus)[1]
-        assert not trained[corpus] & {post.text for post in dev}
+        assert not {one.text for one in taught[corpus]} & {post.text for post in dev}
+    described = {one.text for one in taught[public.OLID] if one.task in CATEGORIES}
+    for level in (public.OLID_TYPE, public.OLID_TARGET):
+        assert not described & {post.text for post in splits.train_and_dev(corpora_root, level)[1]}
+
+
+def test_a_row_teaches_only_what_its_labels_say(taught):
+    for corpus in (public.DYNAHATE, public.HATEMOJI, public.FRENCH):
+        assert {one.task for one in taught[corpus]} == {KIND_TASKS["hate"]}
+    assert all(one.label for one in taught[public.EDOS] if one.task == OFFENCE.task)
+
+
+def test_marathi_and_non_commercial_data_feed_no_shared_model(corpora_root, taught):
+    assert not any("mr" in corpus.languages or "measuring" in corpus.terms for corpus in taught)
+    assert all(recipe.parent != "bn" for recipe in RECIPES)
