@@ -10,11 +10,11 @@ from moderation.batches.decisions import ADOPTED
 from moderation.batches.kinds import KIND_COLUMNS, kinds_in
 from moderation.batches.review_state import ReviewState
 from moderation.batches.summary import revision
-from moderation.tables.writing import write_table
 from moderation.prediction import Prediction
 from moderation.scoring.labelling import prediction_cells
 from moderation.tables.added_columns import kept_columns, review_places
 from moderation.tables.table import Row, Spool, Table
+from moderation.tables.writing import write_table
 
 
 def as_table(batch: Batch) -> Table:

@@ -13,8 +13,7 @@ from interfaces import wording
 from moderation import TactfulError, prediction
 from moderation.batches import audit, decisions, summary
 from moderation.batches.decisions import Change, Decision
-from moderation.batches.export import current_export
-from moderation.batches.export import as_table
+from moderation.batches.export import as_table, current_export
 from moderation.batches.kinds import set_allowed
 from moderation.batches.queues import UNTYPED, View, next_posts
 from moderation.batches.scoring import score_pending

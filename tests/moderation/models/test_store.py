@@ -16,7 +16,7 @@ from moderation.batches.scoring import score_pending
 from moderation.batches.store import BatchStore
 from moderation.models import own_models
 from moderation.models.heads import Head
-from moderation.models.store import read_card, ModelStore, write_card
+from moderation.models.store import ModelStore, read_card, write_card
 from moderation.models.tasks import TARGET, TYPE
 from moderation.models.weights import heads_bytes, load_model
 from moderation.scoring.labelling import label_table

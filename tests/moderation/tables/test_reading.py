@@ -1,7 +1,6 @@
 import datetime
 import json
 import zipfile
-
 from dataclasses import replace
 
 import openpyxl
