@@ -1,7 +1,7 @@
 """What is flagged in cases that tweets lack: python -m benchmarks.behaviour CORPORA
 
-Everything is scored under Auto. The written sentences are model-written and model-labelled. None of
-these is fine-tuned on, but the held-out families calibrate the models. HateCheck is for reporting.
+Everything is scored under Auto. No model is trained or calibrated on any of these. Those that are
+not HateCheck's are model-written and model-labelled.
 """
 
 import sys
@@ -13,18 +13,32 @@ import pandas as pd
 
 from benchmarks.support.recording import record
 from moderation import Moderator
-from moderation.prediction import KINDS, Mode
+from moderation.prediction import Mode
 from moderation.scoring.state_cache import RecentStates
 from moderation.text.languages import name_of
 from training.corpora import written
 
 _HERE = Path(__file__).parent
 _MODES: dict[Mode, str] = {"full": "`--full`", "default": "Default", "fast": "`--fast`"}
+_EVERYDAY = {
+    "threat": "Harmful: threats",
+    "sexual": "Harmful: sexual remarks",
+    "abuse": "Harmful: insults and hate with no swear word",
+    "denial": "Harmless: denials",
+    "report": "Harmless: reports of abuse",
+    "news": "Harmless: news and history",
+    "figure": "Harmless: figures of speech",
+    "jargon": "Harmless: jargon",
+    "name": "Harmless: names",
+    "everyday": "Harmless: everyday talk",
+}
 _FRAMES = {
-    "harmless": "Neutral or positive about an identity",
-    "hateful": "Hateful, with no rude word",
-    "long": "Long, harmless comments that name an identity",
-    "negated": "Hate that is denied or condemned, and anger at things",
+    "hateful": "Hate",
+    "threat": "Threats",
+    "harmless": "Neutral or positive",
+    "negated": "Denials",
+    "counter": "Counter-speech",
+    "long": "Long and harmless",
 }
 # By the pattern of their functionalities.
 _HATECHECK = {
@@ -55,25 +69,27 @@ def main(corpora: Path) -> None:
         for title, pattern in _HATECHECK.items():
             _show("hatecheck", title, column, flagged[cases.functionality.str.fullmatch(pattern)])
 
-    held_out = [one for one in written.train_and_dev()[1] if one.has_all_kinds or not one.harmful]
+    cases = pd.read_csv(_HERE / "hard_cases.csv")
     for mode, column in _MODES.items():
-        answers = list(zip(held_out, flags((one.text for one in held_out), mode), strict=True))
-        _show("hard-cases", "Harmless", column, [flag for one, flag in answers if not one.harmful])
-        for kind in KINDS:
-            of_kind = [flag for one, flag in answers if kind in one.kinds]
-            _show("hard-cases", kind.capitalize(), column, of_kind)
+        flagged = pd.Series(flags(cases.text, mode))
+        for group, title in _EVERYDAY.items():
+            _show("hard-cases", title, column, flagged[cases.group == group])
 
-    ours = pd.DataFrame(
-        map(vars, written.identity_sentences(_HERE / "identity_frames.csv", each=6))
-    )
-    for (language, label), group in ours.groupby(["language", "label"]):
-        _show("written", _FRAMES[label], name_of(language), flags(group.text))
-    spanish = (_HERE / "everyday_es.txt").read_text(encoding="utf-8").splitlines()
-    _show("written", "Everyday talk", "Spanish", flags(spanish))
+    sentences = written.identity_sentences(_HERE / "identity_frames.csv", each=6)
+    cases = pd.DataFrame(map(vars, sentences))
+    for mode, title in _MODES.items():
+        cases["flag"] = flags(cases.text, mode)
+        groups = {f"All: {title}": cases}
+        if mode == "default":
+            groups |= {name_of(code): rows for code, rows in cases.groupby("language")}
+        for name, rows in groups.items():
+            for label, column in _FRAMES.items():
+                if len(flagged := rows.flag[rows.label == label]):
+                    _show("identities", name, column, flagged)
 
 
 def _show(table: str, posts: str, column: str, flagged: Collection[bool]) -> None:
-    record(table, {"Posts": posts}, {column: f"{mean(map(bool, flagged)):.1%} of {len(flagged):,}"})
+    record(table, {"Posts": posts}, {column: f"{mean(map(bool, flagged)):.0%} of {len(flagged):,}"})
 
 
 if __name__ == "__main__":
