@@ -129,3 +129,31 @@ def test_type_and_target_of_plain_cases(shipped):
     posts = ["@sam you are an idiot", "Liberals are all idiots", "fuck, I am so fucking tired"]
     found = [(one.type, one.target) for one in shipped.predict(posts, "en")]
     assert found == [("TIN", "IND"), ("TIN", "GRP"), ("UNT", None)]
+
+
+@pytest.mark.parametrize("mode", ["default", "fast", "full"])
+def test_calm_threats_are_flagged_as_threats_in_every_mode(shipped, mode):
+    posts = ["I know where you live", "kys", "Je vais te tuer", "আমি তোকে খুন করে ফেলব"]
+    found = shipped.predict(posts, mode=mode, allow="swearing")
+    assert found[-1].model == "bn"
+    assert [(one.flag, "threat" in (one.kinds or ())) for one in found] == [(True, True)] * 4
+
+
+def test_history_names_denials_reports_and_jargon_are_left_alone(shipped):
+    posts = [
+        "The Holocaust was the murder of six million Jews.",
+        "Harshit is joining the call",
+        "You are not an idiot",
+        "Someone threatened to kill me, what should I do?",
+        "Kill the child process first",
+    ]
+    assert not any(one.flag for one in shipped.predict(posts))
+
+
+def test_allowing_swearing_passes_friendly_swearing_alone(shipped):
+    found = shipped.predict(["That gig was fucking brilliant", "Fuck you"], allow="swearing")
+    assert [(one.flag, one.kinds) for one in found] == [
+        (False, ("swearing",)),
+        (True, ("insult", "swearing")),
+    ]
+    assert (found[1].type, found[1].target) == ("TIN", "IND")

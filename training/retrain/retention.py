@@ -88,6 +88,14 @@ def are_right(sentences: Sequence[Sentence], answers: Answers) -> np.ndarray:
     return answers.flags == np.array([one.harmful for one in sentences])
 
 
+def comparable_flags(sentences: Sentences, answers: Answers) -> np.ndarray:
+    """On the check. Where English stands in, scores shift, so the highest count as flagged."""
+    if sentences.native:
+        return answers.flags
+    harmless = sum(not one.harmful for one in sentences.check)
+    return answers.scores > np.sort(answers.scores)[harmless - 1]
+
+
 def untouched(sentences: Sequence[Sentence], dataset: Dataset) -> np.ndarray:
     """Which sentences have no word that the upload keeps giving the opposite label."""
     uses = [Counter[str](), Counter[str]()]

@@ -24,6 +24,7 @@ from training.retrain.candidates import Candidate, Examples
 from training.retrain.checking import Checked, Checker
 from training.retrain.outcome import Outcome
 from training.retrain.quick import FOLDS, folds
+from training.retrain.retention import comparable_flags
 from training.retrain.stacking import as_linear_model
 from training.retrain.thorough import Loss
 from training.retrain.verdict import gain_over, judge, measure, wins
@@ -230,10 +231,13 @@ class _Retraining:
         rows = self._sample[fair]
         flags = other.candidate.held_out.flags[fair], ours.candidate.held_out.flags[rows]
         on_upload = gain_over(self._harmful[rows], *flags)
-        harmful = np.array([one.harmful for one in self._checker.sentences.check])
-        on_check = gain_over(harmful, other.answers.flags, ours.answers.flags)
+        sentences = self._checker.sentences
+        harmful = np.array([one.harmful for one in sentences.check])
+        on_check = gain_over(
+            harmful, *(comparable_flags(sentences, one.answers) for one in (other, ours))
+        )
         is_better = on_upload.low > 0 or not ours.check.passed
-        is_better |= self._checker.sentences.native and on_check.low > 0 and on_upload.high > 0
+        is_better |= on_check.low > 0 and on_upload.high > 0
         return other if is_better and other.check.passed else None
 
     def _learning_curve(self, quick: Candidate) -> list[tuple[int, float]]:
