@@ -30,12 +30,12 @@ class ExitPolicy:
 
 
 EXIT_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(1.8, first=-7, first_flag=-2, hard_lost=0.01, threats_passed=0.02),
-    "fast": ExitPolicy(0.5, first=-7, first_flag=-4, hard_lost=0.2, threats_passed=0.1),
+    "default": ExitPolicy(1.5, first=-7, first_flag=-2, hard_lost=0.003, threats_passed=0.01),
+    "fast": ExitPolicy(0.4, first=-7, first_flag=-4, hard_lost=0.25, threats_passed=0.1),
 }
 # The lowest layers know only the words of the languages that they were tuned on.
 UNSEEN_LANGUAGE_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(2.0, first=-4, first_flag=-2, hard_lost=0.01, threats_passed=0.02),
+    "default": ExitPolicy(2.0, first=-4, first_flag=-2, hard_lost=0.003, threats_passed=0.01),
     "fast": ExitPolicy(0.8, first=-5, first_flag=-4, hard_lost=0.2, threats_passed=0.1),
 }
 
@@ -43,6 +43,7 @@ UNSEEN_LANGUAGE_POLICIES: dict[Mode, ExitPolicy] = {
 @dataclass(frozen=True)
 class HardCases:
     logits: Logits
+    is_own: np.ndarray  # Which are in the classifier's language, where its n-grams have a say.
     threat_odds: np.ndarray  # [row, layer], of the threats among them or beside them.
 
 
@@ -63,8 +64,9 @@ def fit_exits(
             if place < policy.first:
                 continue
             low, high = logit(whole.threshold) + policy.margin * error * np.array([-1, 1])
-            low = min(low, np.quantile(of_hard[is_flagged], policy.hard_lost))
-            high = max(high, np.quantile(of_hard[~is_flagged], 1 - policy.hard_lost))
+            for rows in (np.ones_like(hard.is_own), hard.is_own):
+                low = min(low, _quantile(of_hard[rows & is_flagged], policy.hard_lost, low))
+                high = max(high, _quantile(of_hard[rows & ~is_flagged], 1 - policy.hard_lost, high))
             high = high if place >= policy.first_flag else np.inf
             bounds[mode] = round(float(expit(low)), 4), round(float(expit(high)), 4)
             threat_odds = np.quantile(hard.threat_odds[:, depth - 1], policy.threats_passed)
@@ -77,6 +79,10 @@ def fit_exits(
 def category_depths(pooled: int) -> dict[Mode, int]:
     """The fewest pooled layers that each mode with exits reads to describe a post."""
     return {mode: max(1, pooled + 1 + one.first_flag) for mode, one in EXIT_POLICIES.items()}
+
+
+def _quantile(values: np.ndarray, share: float, otherwise: float) -> float:
+    return float(np.quantile(values, share)) if len(values) else otherwise
 
 
 def _odds(probs: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def fitted(hard_first):
     last = draw.normal(-2, 3, 4_000)
     posts = np.stack([last + draw.normal(0, 1, 4_000), last], 1)
     hard = np.stack([hard_first + draw.normal(0, 0.5, 400), np.tile([3.0, -3.0], 200)], 1)
-    cases = HardCases(logits_of(hard), draw.normal(1, 1, (100, 2)))
+    cases = HardCases(logits_of(hard), np.arange(400) < 50, draw.normal(1, 1, (100, 2)))
     policies = {"default": ExitPolicy(2.0, -2, -2, 0.01, 0.02)}
     return (
         replace(CLASSIFIER, exits=fit_exits(logits_of(posts), cases, WHOLE, policies)),
