@@ -29,13 +29,14 @@ class ExitPolicy:
     threats_passed: float  # The share of threats that the threat head alone may let through.
 
 
+# By default only the last layer flags: denials and counter-speech look like hate until then.
 EXIT_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(1.5, first=-7, first_flag=-2, hard_lost=0.003, threats_passed=0.01),
+    "default": ExitPolicy(1.5, first=-7, first_flag=-1, hard_lost=0.003, threats_passed=0.01),
     "fast": ExitPolicy(0.4, first=-7, first_flag=-4, hard_lost=0.25, threats_passed=0.1),
 }
 # The lowest layers know only the words of the languages that they were tuned on.
 UNSEEN_LANGUAGE_POLICIES: dict[Mode, ExitPolicy] = {
-    "default": ExitPolicy(2.0, first=-4, first_flag=-2, hard_lost=0.003, threats_passed=0.01),
+    "default": ExitPolicy(2.0, first=-4, first_flag=-1, hard_lost=0.003, threats_passed=0.01),
     "fast": ExitPolicy(0.8, first=-5, first_flag=-4, hard_lost=0.2, threats_passed=0.1),
 }
 

@@ -131,7 +131,7 @@ def test_a_card_and_its_heads_are_written_as_they_were_read(tmp_path):
 def test_each_head_knows_its_task_layers_and_labels():
     store = ModelStore()
     model = load_model(store.cards["multilingual"], store.folders["multilingual"])
-    assert {head.layers[-1] for head in model.heads if head.task == TARGET} == {9, 14, 17}
+    assert {head.layers[-1] for head in model.heads if head.task == TARGET} == {9, 17}
     assert model.head(store.route("hi").classifier.task).task.labels == ("NOT", "HOF")
     with pytest.raises(ValueError, match="do not fit"):
         Head(TYPE, model.head(TARGET).layers, model.head(TARGET).probe)
