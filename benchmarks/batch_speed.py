@@ -48,7 +48,8 @@ def pretend_scored(batch: Batch) -> None:
         db.execute(
             "UPDATE posts SET pending = 0, status = 'ok', flag = score >= 0.8, "
             "harmless_label = 'NOT', harmful_label = 'OFF', model = 'multilingual', "
-            "language = iif(row % 1000, 'en', 'da'), margin = abs(score - 0.8)"
+            "language = iif(row % 1000, 'en', 'da'), margin = abs(score - 0.8), "
+            "urgency = score + 2 * (score >= 0.8)"
         )
     worst = next_posts(batch, View(), batch.details().rows // 20)
     decided = decisions.Decision("OFF", True, token="a")
