@@ -421,8 +421,13 @@ def test_the_models_labels_are_listed_by_the_names_on_the_buttons(tab, app, tmp_
 def test_a_handle_does_not_set_a_posts_direction(tab, app, tmp_path):
     def expect_from_the_right(post):
         expect(post).to_have_text(text)
-        box, handle = post.bounding_box(), post.locator("bdi").bounding_box()
-        assert box["x"] + box["width"] - handle["x"] - handle["width"] < 20
+        expect(post).to_be_visible()
+        # In one step, since the highlights replace the handle's element when they arrive.
+        gap = post.evaluate(
+            """post => post.getBoundingClientRect().right
+                - post.querySelector("bdi").getBoundingClientRect().right"""
+        )
+        assert abs(gap) < 20
 
     start(tab, app, tmp_path, [text := "@user1 شكرا idiot جزيلا"])
     expect_from_the_right(part(tab, "text"))
